@@ -103,4 +103,10 @@ bool dump_read_string(const struct dump *dump, heap_addr address, char *out, siz
 /* The contents of the first note with this owner and type; size 0 if there is none. */
 struct dump_span dump_note(const struct dump *dump, const char *owner, uint32_t type);
 
+/*
+ * Symbols and DWARF are loaded on demand, so a look-up can find nothing for want of memory. This
+ * says whether any has; ask before trusting that something is absent.
+ */
+bool dump_ran_out_of_memory(const struct dump *dump);
+
 #endif
