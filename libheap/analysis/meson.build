@@ -1,0 +1,2 @@
+libheap_sources += files(
+)

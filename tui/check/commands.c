@@ -1,0 +1,3 @@
+#include "cli/command.h"
+
+const struct command *const check_commands[] = {NULL};

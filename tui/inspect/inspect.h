@@ -1,0 +1,23 @@
+/* The pages of `summary`, `roots` and `show`. Each adds to `page`. */
+#ifndef INSPECT_INSPECT_H
+#define INSPECT_INSPECT_H
+
+#include "cli/command.h"
+
+/* A few lines on what the target is, and on what limits the view of it. */
+void page_target(struct page *page, const struct heap *heap);
+
+bool page_summary(struct page *page, struct heap *heap, struct heap_error *error);
+bool page_roots(struct page *page, struct heap *heap, struct heap_error *error);
+
+/* Header words and fields. It traces nothing, so it is immediate on any heap. */
+bool page_object(struct page *page, struct heap *heap, heap_id object, struct heap_error *error);
+
+/* The keys of a decoded word: address, raw, kind, declared, target, value and a preview. */
+json_t *value_field(struct heap *heap, const struct heap_field *field, struct heap_error *error);
+
+extern const struct command command_summary;
+extern const struct command command_show;
+extern const struct command command_roots;
+
+#endif

@@ -1,0 +1,3 @@
+tui_sources += files(
+  'commands.c',
+)
