@@ -2,6 +2,7 @@ decode_include = include_directories('include')
 decode_lib = static_library('decode',
   files(
     'error.c',
+    'layout.c',
   ),
   include_directories: decode_include,
   c_args: strict_args,
