@@ -1,2 +1,3 @@
 libheap_sources += files(
+  'rules.c',
 )
