@@ -91,10 +91,10 @@ struct decode_descriptor {
     decode_cell mutators; /* the first struct decode_mutator, or 0 */
     struct decode_spaces spaces;
 
-    struct decode_table schemes;    /* struct decode_scheme_record; 0 is the heap's default */
-    struct decode_table types;      /* struct decode_type_record, by header tag; 0 is no type */
-    struct decode_table roots;      /* struct decode_root */
-    struct decode_table pins;       /* struct decode_pin */
+    struct decode_table schemes; /* struct decode_scheme; 0 is the plain pointer */
+    struct decode_table types;   /* struct decode_type_record, by decode_tag_type; 0 is no type */
+    struct decode_table roots;   /* struct decode_root */
+    struct decode_table pins;    /* struct decode_pin */
     struct decode_table finalizers; /* struct decode_finalizer, whose objects are held weakly */
     struct decode_table finalizing; /* the same, due to run; these objects are roots */
     struct decode_table sites;      /* decode_cell: a return address; 0 is the unknown site */

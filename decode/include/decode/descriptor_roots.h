@@ -26,6 +26,7 @@ struct decode_finalizer {
     decode_cell function;
     decode_cell data;
     decode_cell external_bytes; /* what the object holds outside the heap */
+    decode_cell immediate;      /* not 0 if it runs within the collection and is never queued */
 };
 
 enum {
@@ -60,8 +61,8 @@ enum decode_mutator_state {
 };
 
 /*
- * To open a run, a mutator brings the last one's `used` up to date, clears `run`, publishes the
- * new record, and sets `cursor` and then `run`. To allocate, it writes the header and then moves
+ * To open a run, a mutator brings the last one's `used` up to date, clears `run`,
+ * and sets `cursor` and then `run`. To allocate, it writes the header and then moves
  * `cursor`.
  */
 struct decode_mutator {

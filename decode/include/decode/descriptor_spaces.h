@@ -4,8 +4,8 @@
  * headers. Instead, the objects are exactly:
  *
  *  1. The survivors of the last collection, which are old. Each has a bit in `starts`.
- *  2. The objects in `runs`, which are young. A run's objects lie end to end, apart from zero
- *     words that pad for alignment, and are walked by their headers.
+ *  2. The objects in `runs`, which are young. A run's objects lie end to end, with blocks of
+ *     DECODE_TAG_PADDING for alignment, and are walked by their headers.
  *  3. The objects in `large`. These too have a bit in `starts` once they are old.
  *
  * A minor collection adds bits to `starts`. A major one leaves it alone and sets bits in `marks`,
@@ -27,6 +27,11 @@ enum {
     DECODE_BLOCK_BYTES = 32 * 1024,
     DECODE_LINES_PER_BLOCK = DECODE_BLOCK_BYTES / DECODE_LINE_BYTES,
     DECODE_LARGE_BYTES = 8 * 1024, /* objects of this size and more are large */
+};
+
+enum {
+    DECODE_COLOR_YOUNG = 0, /* locals have this color too */
+    DECODE_COLOR_OLD = 1,
 };
 
 enum decode_block_state {
@@ -51,32 +56,31 @@ struct decode_block {
  * open run is to be followed, not blamed.
  */
 struct decode_run {
-    decode_cell start; /* stored last; 0 in a record that is still being filled in */
+    decode_cell start;
     uint32_t size;
     uint32_t used;
 };
 
-/* Whole pages that hold one object, after any zero words of padding. In no particular order. */
+/* Whole pages that hold one object, at their start. In no particular order. */
 struct decode_large {
     decode_cell start;
     decode_cell size;
-    decode_cell object; /* its address, as references give it */
 };
 
 /*
- * The side tables are indexed by the offset from `base`. Those with an entry for each word describe
- * the object whose header word, the one that holds its color, is at that offset. They have memory
+ * The side tables are indexed by the offset from `base`. Those with an entry for each granule of 8
+ * bytes describe the object that starts there. They have memory
  * behind them only for the blocks in `blocks` and the first `large_extent` bytes of large objects.
  */
 struct decode_spaces {
-    decode_cell base;           /* of the reservation, and of block 0 */
-    decode_cell size;           /* of the reservation */
-    decode_cell large_base;     /* where the blocks' part of it ends */
-    decode_cell large_extent;   /* bytes from there that have ever been used */
-    decode_cell starts;         /* a bit for each word: bit n % 8 of byte n / 8 */
-    decode_cell marks;          /* likewise */
-    decode_cell lines;          /* a byte for each line of the blocks; not 0 if it is marked */
-    decode_cell site_indexes;   /* a uint16_t for each word, into `sites`; 0 without that option */
+    decode_cell base;         /* of the reservation, and of block 0 */
+    decode_cell size;         /* of the reservation */
+    decode_cell large_base;   /* where the blocks' part of it ends */
+    decode_cell large_extent; /* bytes from there that have ever been used */
+    decode_cell starts;       /* a bit for each granule: bit n % 8 of byte n / 8 */
+    decode_cell marks;        /* likewise */
+    decode_cell lines;        /* a byte for each line of the blocks; not 0 if it is marked */
+    decode_cell site_indexes; /* a uint16_t for each granule, into `sites`; 0 without that option */
     struct decode_table blocks; /* struct decode_block */
     struct decode_table runs;   /* struct decode_run */
     struct decode_table large;  /* struct decode_large */

@@ -8,12 +8,6 @@ enum {
     DECODE_MAX_SCHEMES = 256
 };
 
-struct decode_scheme_record {
-    uint64_t pattern;
-    uint32_t kind; /* enum decode_scheme_kind */
-    uint32_t tag_bits;
-};
-
 enum decode_type_kind {
     DECODE_TYPE_RECORD,    /* just its fields */
     DECODE_TYPE_ARRAY,     /* its last field is an element, repeated 0 or more times */
@@ -25,22 +19,23 @@ enum decode_type_kind {
 
 /* Fields correspond one to one, and in order, to the slots that the header describes. */
 struct decode_field_record {
-    decode_cell name;
-    uint32_t offset; /* in bytes, from the first field */
-    uint8_t slot;    /* enum decode_slot_kind */
-    uint8_t scheme;  /* an index into the descriptor's `schemes` */
+    decode_cell name; /* 0 for a word that no declared field covers */
+    uint32_t offset;  /* in bytes, from the start of the header */
+    uint8_t slot;     /* enum decode_slot_kind */
+    uint8_t scheme;   /* an index into the descriptor's `schemes` */
     uint16_t padding;
 };
 
 struct decode_type_record {
     decode_cell name;
-    decode_cell struct_name; /* the tag of the C struct that the fields mirror, or 0 */
+    decode_cell struct_name; /* the tag of the C struct that mirrors it, header and all, or 0 */
     decode_cell fields;      /* struct decode_field_record[field_count] */
     decode_cell operations;  /* of a custom type, or 0 */
     uint32_t field_count;
     uint8_t kind;      /* enum decode_type_kind */
     uint8_t alignment; /* of its objects' addresses, in bytes */
-    uint16_t padding;
+    uint8_t header_words;
+    uint8_t padding;
 };
 
 static_assert(sizeof(struct decode_field_record) == 16, "the layout is the same on every machine");

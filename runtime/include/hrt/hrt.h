@@ -1,0 +1,18 @@
+/* libhrt, an embeddable runtime whose heap can be inspected at any moment. */
+#ifndef HRT_HRT_H
+#define HRT_HRT_H
+
+#include <hrt/alloc.h>
+#include <hrt/barrier.h>
+#include <hrt/events.h>
+#include <hrt/finalizers.h>
+#include <hrt/heap.h>
+#include <hrt/mutator.h>
+#include <hrt/options.h>
+#include <hrt/roots.h>
+#include <hrt/snapshot.h>
+#include <hrt/text.h>
+#include <hrt/types.h>
+#include <hrt/weak.h>
+
+#endif
