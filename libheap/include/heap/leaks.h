@@ -1,0 +1,64 @@
+/* What most likely leaks, judged from one heap. */
+#ifndef HEAP_LEAKS_H
+#define HEAP_LEAKS_H
+
+#include <heap/retained.h>
+
+HEAP_API_BEGIN
+
+enum {
+    HEAP_MAX_SUSPECTS = 8,
+    HEAP_MAX_PARTS = 4,
+    HEAP_MAX_DUPLICATES = 10,
+};
+
+/* The objects of one type within a suspect. */
+struct heap_part {
+    const char *type;
+    const char *code; /* for closures, the function and its line; otherwise NULL */
+    struct heap_amount amount;
+};
+
+enum heap_suspect_kind {
+    HEAP_SUSPECT_OBJECT, /* one object, in which or directly under which the memory lies */
+    HEAP_SUSPECT_CHAIN,  /* `count` like cells, of which `object` is the first */
+    HEAP_SUSPECT_CROWD,  /* `count` objects of a type with no one holder; `object` is the largest */
+};
+
+struct heap_suspect {
+    enum heap_suspect_kind kind;
+    heap_id object;
+    uint64_t count;
+    struct heap_amount retained;
+    uint64_t external_bytes;                /* among the retained */
+    struct heap_part parts[HEAP_MAX_PARTS]; /* the largest, and always the commonest closure */
+    size_t part_count;
+};
+
+struct heap_suspects {
+    struct heap_suspect items[HEAP_MAX_SUSPECTS];
+    size_t count;
+};
+
+/* The points at which memory accumulates, largest first. */
+bool heap_suspects(struct heap *heap, struct heap_suspects *out, struct heap_error *error);
+
+struct heap_duplicate {
+    heap_id object; /* one of the copies */
+    uint64_t copies;
+    uint64_t wasted_bytes; /* by all but one */
+};
+
+struct heap_duplicates {
+    struct heap_duplicate items[HEAP_MAX_DUPLICATES]; /* the most wasteful */
+    size_t count;
+    uint64_t wasted_bytes; /* by all, listed or not */
+};
+
+/* Reachable strings with the same contents. */
+bool heap_duplicate_strings(struct heap *heap, struct heap_duplicates *out,
+                            struct heap_error *error);
+
+HEAP_API_END
+
+#endif
