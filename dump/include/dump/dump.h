@@ -36,6 +36,7 @@ struct dump_info {
     const char *executable;         /* the file in use, or NULL */
     const char *executable_problem; /* if there is none: the build ID, paths tried, flag to pass */
     int signal;                     /* that ended the program, or 0 */
+    int signal_code;                /* its si_code */
     bool has_fault_address;
     heap_addr fault_address;
     uint64_t truncated_bytes; /* promised by the headers and absent from the file */

@@ -1,0 +1,190 @@
+/* A compressed core is unpacked into a sparse file that has no name, so nothing can outlast us. */
+#include "core.h"
+#include "files.h"
+
+#include <archive.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/statvfs.h>
+
+enum {
+    READ_BYTES = 32 << 10, /* what a failing read had already unpacked is lost */
+    CHUNK_BYTES = 1 << 20,
+};
+
+struct format {
+    const char *magic;
+    const char *name;
+    int (*enable)(struct archive *);
+};
+
+static const struct format formats[] = {
+    {"\x28\xb5\x2f\xfd", "zstd", archive_read_support_filter_zstd},
+    {"\x50\x2a\x4d\x18", "zstd", archive_read_support_filter_zstd}, /* as pzstd begins */
+    {"\x04\x22\x4d\x18", "lz4", archive_read_support_filter_lz4},
+    {"\x02\x21\x4c\x18", "lz4", archive_read_support_filter_lz4},
+    {"\xfd\x37\x7a\x58\x5a", "xz", archive_read_support_filter_xz},
+    {"\x1f\x8b", "gzip", archive_read_support_filter_gzip},
+};
+
+struct unpacking {
+    const char *name;
+    const char *directory;
+    const struct format *format;
+    struct archive *archive;
+    uint8_t *chunk;
+    bool ended;
+    int output;
+    uint64_t size;
+    uint64_t room; /* on the disk */
+    struct heap_error *error;
+};
+
+static const struct format *format_of(struct dump_span bytes) {
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        size_t length = strlen(formats[i].magic);
+        if (bytes.size >= length && memcmp(bytes.bytes, formats[i].magic, length) == 0) {
+            return &formats[i];
+        }
+    }
+    return NULL;
+}
+
+bool dump_is_compressed(struct dump_span bytes) {
+    return format_of(bytes) != NULL;
+}
+
+static bool fail_unpacking(const struct unpacking *job) {
+    if (archive_errno(job->archive) == ENOMEM) {
+        return heap_fail_memory(job->error);
+    }
+    return heap_fail(job->error, HEAP_ERROR_FORMAT, "%s: its %s data is damaged or cut short (%s)",
+                     job->name, job->format->name,
+                     archive_error_string(job->archive) ?: "no reason given");
+}
+
+static bool start_reading(struct unpacking *job, struct dump_span bytes) {
+    /* A warning means that libarchive would run an external program. */
+    if (job->format->enable(job->archive) == ARCHIVE_WARN) {
+        return heap_fail(job->error, HEAP_ERROR_UNSUPPORTED,
+                         "%s: this libarchive was built without %s; unpack the file first",
+                         job->name, job->format->name);
+    }
+    struct archive_entry *entry;
+    return (archive_read_support_format_raw(job->archive) == ARCHIVE_OK &&
+            archive_read_open_memory(job->archive, bytes.bytes, bytes.size) == ARCHIVE_OK &&
+            archive_read_next_header(job->archive, &entry) == ARCHIVE_OK) ||
+           fail_unpacking(job);
+}
+
+/* libarchive tells an early end from damage only in its messages. */
+static bool ended_early(struct archive *archive) {
+    const char *message = archive_error_string(archive) ?: "";
+    return strcasestr(message, "truncated") || strcasestr(message, "no progress is possible");
+}
+
+static bool read_chunk(struct unpacking *job, struct dump_span *chunk) {
+    *chunk = (struct dump_span){job->chunk, 0};
+    while (!job->ended && chunk->size < CHUNK_BYTES) {
+        size_t wanted = (size_t)dump_min(READ_BYTES, CHUNK_BYTES - chunk->size);
+        la_ssize_t got = archive_read_data(job->archive, job->chunk + chunk->size, wanted);
+        if (got < 0 && !ended_early(job->archive)) {
+            return fail_unpacking(job);
+        }
+        job->ended = got <= 0;
+        chunk->size += got > 0 ? (uint64_t)got : 0;
+    }
+    return true;
+}
+
+static bool create_output(struct unpacking *job) {
+    job->output = open(job->directory, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
+    char path[PATH_MAX];
+    if (job->output < 0 && dump_format_path(path, "%s/heapscope-XXXXXX", job->directory)) {
+        job->output = mkostemp(path, O_CLOEXEC);
+        if (job->output >= 0) {
+            unlink(path);
+        }
+    }
+    struct statvfs disk;
+    if (job->output < 0 || fstatvfs(job->output, &disk) != 0) {
+        return dump_fail_system(job->error, "cannot unpack %s into %s (set TMPDIR)", job->name,
+                                job->directory);
+    }
+    job->room = dump_min((uint64_t)disk.f_bavail * disk.f_frsize, dump_file_size_limit());
+    return true;
+}
+
+static bool has_room_for(const struct unpacking *job, uint64_t size) {
+    return size <= job->room ||
+           heap_fail(job->error, HEAP_ERROR_SYSTEM,
+                     "%s unpacks to at least %" PRIu64 " bytes (%.1f GiB), but %s has room for "
+                     "%" PRIu64 "; set TMPDIR to a larger disk",
+                     job->name, size, (double)size / (1 << 30), job->directory, job->room);
+}
+
+static bool is_zero_page(struct dump_span page) {
+    return page.bytes[0] == 0 && memcmp(page.bytes, page.bytes + 1, page.size - 1) == 0;
+}
+
+static bool append_sparsely(struct unpacking *job, struct dump_span chunk) {
+    for (uint64_t start = 0; start < chunk.size;) {
+        uint64_t end = start;
+        while (end < chunk.size && !is_zero_page(dump_slice(chunk, end, DUMP_PAGE))) {
+            end = dump_min(end + DUMP_PAGE, chunk.size);
+        }
+        if (!dump_write_fully(job->output, chunk.bytes + start, end - start, job->size + start)) {
+            return false;
+        }
+        start = end + DUMP_PAGE;
+    }
+    job->size += chunk.size;
+    return ftruncate(job->output, (off_t)job->size) == 0;
+}
+
+static bool unpack(struct unpacking *job) {
+    struct dump_span chunk;
+    struct elf_image image;
+    char name[PATH_MAX];
+    dump_format_path(name, "%s, once unpacked,", job->name);
+    if (!read_chunk(job, &chunk) || !dump_core_identify(chunk, name, &image, job->error) ||
+        !create_output(job) || !has_room_for(job, dump_elf_promised_size(&image))) {
+        return false;
+    }
+    while (chunk.size > 0) {
+        if (!has_room_for(job, job->size + chunk.size)) {
+            return false;
+        }
+        if (!append_sparsely(job, chunk)) {
+            return dump_fail_system(job->error, "cannot unpack %s into %s (set TMPDIR)", job->name,
+                                    job->directory);
+        }
+        if (!read_chunk(job, &chunk)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+int dump_decompress(struct dump_span bytes, const char *name, struct heap_error *error) {
+    const char *directory = secure_getenv("TMPDIR");
+    struct unpacking job = {
+        .name = name,
+        .directory = directory && directory[0] != '\0' ? directory : "/tmp",
+        .format = format_of(bytes),
+        .archive = archive_read_new(),
+        .chunk = malloc(CHUNK_BYTES),
+        .output = -1,
+        .error = error,
+    };
+    bool done = job.archive && job.chunk ? start_reading(&job, bytes) && unpack(&job)
+                                         : heap_fail_memory(error);
+    archive_read_free(job.archive);
+    free(job.chunk);
+    if (!done) {
+        cleanup_close(&job.output);
+        return -1;
+    }
+    return job.output;
+}
