@@ -4,9 +4,9 @@
  * string, "function (file.c:line)", in written memory.
  *
  * The stack is a row of arenas, oldest first. The one that holds `cursor` is in use up to there;
- * those before it are in use up to their `top`. Objects lie end to end, apart from alignment
- * padding and, in checking mode, the poison of ended regions. An address never equals an arena's
- * end, so it names one arena, and (arena, address) orders locals by age.
+ * those before it are in use up to their `top`. Objects lie end to end, apart from zero words
+ * of padding and, in checking mode, ended regions filled with DECODE_FREED_BYTE. An address never
+ * equals an arena's end, so it names one arena, and (arena, address) orders locals by age.
  *
  * One store publishes each change: `cursor` an object or a change of arena, `depth` a begin or an
  * end, `ended_count` an entry of the history, and `kind` a fault. An end lowers `cursor` before
@@ -16,7 +16,9 @@
 #define DECODE_REGIONS_H
 
 #include <assert.h>
+#include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 enum {
     DECODE_MAX_ARENAS = 16,
@@ -36,6 +38,9 @@ struct decode_region {
     uint64_t mark;
     uint64_t site;
     uint64_t serial; /* counts the thread's regions from 1 */
+    /* In checking mode only: */
+    uint64_t quarantine;  /* where the poison that runs up to `mark` starts */
+    uint64_t bytes_below; /* in use at its begin, poison aside */
 };
 
 /* An ended region that held something, from `start` up to `end`, perhaps in a later arena. */
@@ -70,7 +75,7 @@ struct decode_region_fault {
 };
 
 struct decode_locals {
-    uint64_t cursor;  /* 0 until the first arena exists */
+    uint64_t cursor;  /* 0 while the thread has no stack */
     uint64_t regions; /* struct decode_region[depth], outermost first */
     uint64_t ended;   /* a ring of struct decode_ended_region; entry n is at n & ended_mask */
     uint64_t ended_count;
@@ -87,5 +92,97 @@ struct decode_locals {
 };
 
 static_assert(sizeof(struct decode_locals) == 640, "the layout is the same on every machine");
+
+/* The index of the arena that `address` lies in, used or not; -1 if there is none. */
+static inline int decode_arena_of(const struct decode_arena *arenas, uint64_t address) {
+    for (int i = 0; i < DECODE_MAX_ARENAS; i++) {
+        if (arenas[i].base != 0 && address - arenas[i].base < arenas[i].size) {
+            return i;
+        }
+    }
+    return -1;
+}
+
+/* A number that grows with an address's height in the stack; 0 for an address outside it. */
+static inline uint64_t decode_local_height(const struct decode_arena *arenas, uint64_t address) {
+    int arena = decode_arena_of(arenas, address);
+    return arena < 0 ? 0 : ((uint64_t)(arena + 1) << 56) + (address - arenas[arena].base);
+}
+
+/*
+ * The ended region that last held `address`, or NULL if the history does not reach it. Both
+ * arguments are in our own byte order.
+ */
+static inline const struct decode_ended_region *
+decode_last_holder(const struct decode_locals *locals, const struct decode_ended_region *ring,
+                   uint64_t address) {
+    const struct decode_ended_region *holder = NULL;
+    uint64_t height = decode_local_height(locals->arenas, address);
+    uint64_t holder_start = 0;
+    for (uint64_t age = 1; age <= locals->ended_count && age <= locals->ended_mask; age++) {
+        const struct decode_ended_region *region =
+            &ring[(locals->ended_count - age) & locals->ended_mask];
+        uint64_t start = decode_local_height(locals->arenas, region->start);
+        /* In checking mode a region also spans the ended ones inside it, which come just before. */
+        if (holder && (!locals->checking || start < holder_start)) {
+            break;
+        }
+        if (start <= height && height < decode_local_height(locals->arenas, region->end)) {
+            holder = region;
+            holder_start = start;
+        }
+    }
+    return holder;
+}
+
+/* Puts a fault into words, given the text of its three sites. An unknown one is NULL. */
+static inline void decode_describe_region_fault(char *out, size_t size, uint64_t kind,
+                                                const char *site, const char *region_site,
+                                                const char *other_site) {
+    const char *unknown = "an unknown site";
+    const char *action;
+    const char *circumstance = "";
+    const char *subject = "a local of ";
+    switch (kind) {
+    case DECODE_REGION_FAULT_OUT_OF_ORDER:
+        subject = "";
+        action = "was ended while one inside it was open";
+        circumstance = "; that one began at ";
+        break;
+    case DECODE_REGION_FAULT_ENDED_TWICE:
+        subject = "";
+        action = "was ended a second time";
+        break;
+    case DECODE_REGION_FAULT_WRONG_THREAD:
+        subject = "";
+        action = "was ended on another thread";
+        break;
+    case DECODE_REGION_FAULT_NEVER_ENDED:
+        subject = "";
+        action = "was still open when its thread left the heap";
+        break;
+    case DECODE_REGION_FAULT_HEAP_ESCAPE:
+        action = "was stored in the heap";
+        break;
+    case DECODE_REGION_FAULT_OUTER_ESCAPE:
+        action = "was stored in an older local";
+        circumstance = "; that one's region began at ";
+        break;
+    case DECODE_REGION_FAULT_THREAD_ESCAPE:
+        action = "was stored in a local of a different thread";
+        break;
+    case DECODE_REGION_FAULT_DANGLING:
+        action = "was used after the region's end";
+        circumstance = other_site ? "; it ended at " : "";
+        break;
+    default:
+        snprintf(out, size, "a region was ended at %s, where none was open", site ? site : unknown);
+        return;
+    }
+    other_site = other_site ? other_site : unknown;
+    snprintf(out, size, "%sthe region begun at %s %s%s%s%s%s", subject,
+             region_site ? region_site : unknown, action, site ? ", at " : "", site ? site : "",
+             circumstance, *circumstance ? other_site : "");
+}
 
 #endif

@@ -4,11 +4,14 @@
 
 #include <hrt/alloc.h>
 #include <hrt/barrier.h>
+#include <hrt/closures.h>
 #include <hrt/events.h>
 #include <hrt/finalizers.h>
 #include <hrt/heap.h>
+#include <hrt/modes.h>
 #include <hrt/mutator.h>
 #include <hrt/options.h>
+#include <hrt/regions.h>
 #include <hrt/roots.h>
 #include <hrt/snapshot.h>
 #include <hrt/text.h>

@@ -1,0 +1,1 @@
+hrt_sources += files('closures.c')

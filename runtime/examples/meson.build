@@ -1,0 +1,1 @@
+leaky_cache = executable('leaky-cache', 'leaky-cache.c', c_args: strict_args, dependencies: hrt_dep)

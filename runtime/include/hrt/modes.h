@@ -1,0 +1,81 @@
+/*
+ * Allocation in either mode. With HRT_HEAP each form is the one of hrt/alloc.h or hrt/text.h. With
+ * HRT_LOCAL it allocates in the innermost region and is not a safepoint. It then returns NULL at
+ * the option local_limit, and for custom, weak and ephemeron types, which need the collector.
+ */
+#ifndef HRT_MODES_H
+#define HRT_MODES_H
+
+#include <hrt/alloc.h>
+#include <hrt/text.h>
+
+HEAP_API_BEGIN
+
+enum hrt_mode {
+    HRT_HEAP,
+    HRT_LOCAL,
+};
+
+void *hrt_alloc_array_in(struct hrt_mutator *mutator, enum hrt_mode mode,
+                         const struct hrt_type *type, size_t length);
+
+struct hrt_text *hrt_text_new_in(struct hrt_mutator *mutator, enum hrt_mode mode,
+                                 const struct hrt_type *type, const char *bytes, size_t length);
+
+DECODE_INLINE void *hrt_alloc_in(struct hrt_mutator *mutator, enum hrt_mode mode,
+                                 const struct hrt_type *type) {
+    if (mode == HRT_HEAP) {
+        return hrt_alloc(mutator, type);
+    }
+    uint64_t cursor = mutator->locals.shared.cursor;
+    if (__builtin_expect(cursor + type->reach > mutator->locals.limit, 0)) {
+        return hrt_alloc_array_in(mutator, HRT_LOCAL, type, 0);
+    }
+    void *object = (void *)(uintptr_t)cursor;
+    memset(object, 0, type->bytes);
+    memcpy(object, type->header, sizeof(hrt_header));
+    hrt_order_stores();
+    mutator->locals.shared.cursor = cursor + type->bytes;
+    return object;
+}
+
+/* The slow path of a local HRT_MAKE_IN, which takes the fields from the mutator's `staging`. */
+void *hrt_make_local_slow(struct hrt_mutator *mutator, const struct hrt_type *type, size_t size);
+
+DECODE_INLINE void *hrt_make_in(struct hrt_mutator *mutator, enum hrt_mode mode,
+                                const struct hrt_type *type, const void *model, size_t size) {
+    if (mode == HRT_HEAP) {
+        return hrt_make(mutator, type, model, size);
+    }
+    const char *fields = (const char *)model + sizeof(hrt_header);
+    uint64_t cursor = mutator->locals.shared.cursor;
+    if (__builtin_expect(cursor + type->reach > mutator->locals.limit, 0)) {
+        memcpy(mutator->staging + 1, fields, size - sizeof(hrt_header));
+        return hrt_make_local_slow(mutator, type, size);
+    }
+    char *object = (char *)(uintptr_t)cursor;
+    size_t bytes = (size + DECODE_GRANULE - 1) & ~(size_t)(DECODE_GRANULE - 1);
+    __builtin_prefetch(object + HRT_PREFETCH_BYTES, 1);
+    memcpy(object, type->header, sizeof(hrt_header));
+    memcpy(object + sizeof(hrt_header), fields, size - sizeof(hrt_header));
+    memset(object + size, 0, bytes - size);
+    hrt_order_stores();
+    mutator->locals.shared.cursor = cursor + bytes;
+    if (!object) {
+        __builtin_unreachable();
+    }
+    return object;
+}
+
+#define HRT_MAKE_IN(mutator, mode, type, c_type, ...)                                              \
+    ((c_type *)hrt_make_in(mutator, mode, type, &(c_type){__VA_ARGS__}, HRT_MAKE_SIZE(c_type)))
+
+/*
+ * Copies to the heap `object` and the locals that it leads to, keeping their sharing and cycles. A
+ * heap object or NULL is returned as it is. NULL when memory has run out. A safepoint.
+ */
+void *hrt_copy_to_heap(struct hrt_mutator *mutator, void *object);
+
+HEAP_API_END
+
+#endif

@@ -1,0 +1,56 @@
+/* The slow paths of local allocation. */
+#include "stack.h"
+
+#include <hrt/modes.h>
+
+static void *alloc_local(struct hrt_locals *locals, const struct hrt_type *type, size_t length) {
+    size_t bytes = hrt_object_size(type, length);
+    bool needs_collector =
+        type->kind == HRT_CUSTOM || type->kind == HRT_WEAK || type->kind == HRT_EPHEMERON;
+    if (needs_collector || bytes == 0 || bytes > SIZE_MAX - type->alignment) {
+        return NULL;
+    }
+    /* A change of arena changes the padding, so leave room for the most there can be. */
+    size_t room = bytes + type->alignment - DECODE_GRANULE;
+    if (room > locals->limit - locals->shared.cursor && !hrt_arenas_make_room(locals, room)) {
+        return NULL;
+    }
+    char *start = (char *)(uintptr_t)locals->shared.cursor;
+    size_t padding = -(uintptr_t)start & (type->alignment - 1);
+    if (padding != 0) {
+        hrt_padding_init(start, padding);
+    }
+    hrt_object_init(start + padding, type, length);
+    hrt_order_stores();
+    locals->shared.cursor += padding + bytes;
+    return start + padding;
+}
+
+void *hrt_alloc_array_in(struct hrt_mutator *mutator, enum hrt_mode mode,
+                         const struct hrt_type *type, size_t length) {
+    return mode == HRT_HEAP ? hrt_alloc_array(mutator, type, length)
+                            : alloc_local(&mutator->locals, type, length);
+}
+
+void *hrt_make_local_slow(struct hrt_mutator *mutator, const struct hrt_type *type, size_t size) {
+    char *object = alloc_local(&mutator->locals, type, 0);
+    if (object) {
+        memcpy(object + sizeof(hrt_header), mutator->staging + 1, size - sizeof(hrt_header));
+    }
+    return object;
+}
+
+struct hrt_text *hrt_text_new_in(struct hrt_mutator *mutator, enum hrt_mode mode,
+                                 const struct hrt_type *type, const char *bytes, size_t length) {
+    if (mode == HRT_HEAP) {
+        return hrt_text_new(mutator, type, bytes, length);
+    }
+    struct hrt_text *text = alloc_local(&mutator->locals, type, hrt_text_words(length));
+    if (text) {
+        text->length = length;
+    }
+    if (text && bytes) {
+        memcpy(text->bytes, bytes, length);
+    }
+    return text;
+}
