@@ -83,20 +83,8 @@ void hrt_checking_end_region(struct hrt_locals *locals, const char *site) {
     locals->quarantine_end = cursor;
 }
 
-/* How many regions were open when the live local at `address` was allocated. */
 static uint32_t depth_of(const struct hrt_locals *locals, uint64_t address) {
-    uint64_t height = decode_local_height(locals->shared.arenas, address);
-    uint32_t low = 0;
-    uint32_t high = locals->shared.depth;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (decode_local_height(locals->shared.arenas, locals->regions[middle].mark) <= height) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    return decode_depth_of(&locals->shared, locals->regions, address);
 }
 
 static uint64_t site_of(const struct hrt_locals *locals, const void *local) {

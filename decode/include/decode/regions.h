@@ -93,6 +93,8 @@ struct decode_locals {
 
 static_assert(sizeof(struct decode_locals) == 640, "the layout is the same on every machine");
 
+/* What follows takes records in our own byte order. */
+
 /* The index of the arena that `address` lies in, used or not; -1 if there is none. */
 static inline int decode_arena_of(const struct decode_arena *arenas, uint64_t address) {
     for (int i = 0; i < DECODE_MAX_ARENAS; i++) {
@@ -109,9 +111,25 @@ static inline uint64_t decode_local_height(const struct decode_arena *arenas, ui
     return arena < 0 ? 0 : ((uint64_t)(arena + 1) << 56) + (address - arenas[arena].base);
 }
 
+/* How many of the open regions began before the live local at `address` was made. */
+static inline uint32_t decode_depth_of(const struct decode_locals *locals,
+                                       const struct decode_region *regions, uint64_t address) {
+    uint64_t height = decode_local_height(locals->arenas, address);
+    uint32_t low = 0;
+    uint32_t high = locals->depth;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (decode_local_height(locals->arenas, regions[middle].mark) <= height) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
 /*
- * The ended region that last held `address`, or NULL if the history does not reach it. Both
- * arguments are in our own byte order.
+ * The ended region that last held `address`, or NULL if the history does not reach it.
  */
 static inline const struct decode_ended_region *
 decode_last_holder(const struct decode_locals *locals, const struct decode_ended_region *ring,

@@ -41,6 +41,12 @@ struct heap_regions {
 /* The arrays belong to the heap. */
 bool heap_regions(struct heap *heap, struct heap_regions *out, struct heap_error *error);
 
+/* How many regions in a row, from `first`, began at one site on one thread. */
+size_t heap_regions_alike(const struct heap_regions *all, size_t first);
+
+/* The first of `count` regions, with the amounts of them all. */
+struct heap_region heap_regions_sum(const struct heap_regions *all, size_t first, size_t count);
+
 /* Whether a region is large, and holds mostly locals that nothing uses any more. */
 bool heap_region_is_mostly_dead(const struct heap_region *region);
 
