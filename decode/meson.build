@@ -3,6 +3,7 @@ decode_lib = static_library('decode',
   files(
     'error.c',
     'layout.c',
+    'minimize.c',
   ),
   include_directories: decode_include,
   c_args: strict_args,

@@ -1,3 +1,5 @@
 tui_sources += files(
   'commands.c',
+  'pages.c',
+  'pasted.c',
 )

@@ -1,0 +1,151 @@
+#include "pasted.h"
+
+#include "cli/parse.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+static const char separators[] = " \t\r\v\f,;{}[]\"'`";
+
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Byte-order marks and no-break spaces come with text from files and web pages. */
+static void blank_invisibles(char *line) {
+    static const char *const invisibles[] = {"\xef\xbb\xbf", "\xc2\xa0", "\xe2\x80\x8b"};
+    for (size_t index = 0; index < COUNT_OF(invisibles); index++) {
+        for (char *at = line; (at = strstr(at, invisibles[index]));) {
+            memset(at, ' ', strlen(invisibles[index]));
+        }
+    }
+}
+
+/* Removes `<symbol+8>` and `(type *)`, which may nest and hold colons, blanks and digits. */
+static void blank_annotations(char *line) {
+    size_t depth = 0;
+    char *start = line;
+    for (char *at = line; *at != '\0'; at++) {
+        if (*at == '<' || *at == '(') {
+            start = depth++ == 0 ? at : start;
+        } else if ((*at == '>' || *at == ')') && depth > 0 && --depth == 0) {
+            memset(start, ' ', (size_t)(at + 1 - start));
+        }
+    }
+}
+
+/* Removes the character or string that gdb prints after a value: `65 'A'`, `0x10 "text"`. */
+static void blank_literals(char *line) {
+    for (char *at = line; *at != '\0'; at++) {
+        if (!isxdigit((unsigned char)at[0]) || at[1] != ' ') {
+            continue;
+        }
+        char *start = at + 1 + strspn(at + 1, " ");
+        if (*start != '"' && *start != '\'') {
+            continue;
+        }
+        char *end = start + 1;
+        while (*end != '\0' && *end != *start) {
+            end += end[0] == '\\' && end[1] != '\0' ? 2 : 1;
+        }
+        memset(start, ' ', (size_t)(end - start));
+    }
+}
+
+/* `info registers` prints a name, the value in hex, and the value again. */
+static bool is_register_line(const char *line) {
+    size_t name = strspn(line, "abcdefghijklmnopqrstuvwxyz0123456789_");
+    size_t blanks = strspn(line + name, " ");
+    return isalpha((unsigned char)line[0]) && name > strspn(line, "abcdef0123456789") &&
+           blanks > 1 && starts_with(line + name + blanks, "0x");
+}
+
+/* The comma in 1,000 separates nothing. */
+static size_t token_length(const char *token) {
+    size_t length = strcspn(token, separators);
+    while (token[length] == ',' && strspn(token, "-0123456789,") > length &&
+           strspn(token + length + 1, "0123456789") == 3) {
+        length += 1 + strcspn(token + length + 1, separators);
+    }
+    return length;
+}
+
+static bool add_word(char *token, size_t length, word_list *words, struct heap_error *error) {
+    char following = token[length];
+    token[length] = '\0';
+    uint64_t word;
+    bool parsed = parse_word(token, &word, error);
+    token[length] = following;
+    return parsed && (vector_push(words, word) || heap_fail_memory(error));
+}
+
+static bool read_line(char *line, word_list *words, struct heap_error *error) {
+    blank_invisibles(line);
+    line += strspn(line, " \t");
+    if (starts_with(line, "(gdb)") || starts_with(line, "(lldb)") || starts_with(line, "#")) {
+        return true;
+    }
+    if (starts_with(line, "=>")) {
+        line += 2;
+    }
+    blank_annotations(line);
+    if (is_register_line(line)) {
+        line += strcspn(line, " ");
+        line += strspn(line, " ");
+        return add_word(line, token_length(line), words, error);
+    }
+    blank_literals(line);
+    for (line += strspn(line, separators); *line != '\0'; line += strspn(line, separators)) {
+        size_t length = token_length(line);
+        char *after = line + length + strspn(line + length, " \t");
+        size_t label = strcspn(line, " \t:=");
+        if (label < length) { /* an address, `$1` or a field's name, and its mark */
+            line += label + 1;
+        } else if (*after == ':' || *after == '=') {
+            line = after + 1;
+        } else if (add_word(line, length, words, error)) {
+            line += length;
+        } else {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool pasted_text(const char *text, word_list *words, struct heap_error *error) {
+    AUTO_FREE char *copy = strdup(text);
+    if (!copy) {
+        return heap_fail_memory(error);
+    }
+    for (char *rest = copy; rest;) {
+        char *line = strsep(&rest, "\r\n");
+        if (strstr(line, "<repeats ")) {
+            return heap_fail(error, HEAP_ERROR_ARGUMENT,
+                             "gdb left out repeated words; print them with x/gx instead");
+        }
+        if (!read_line(line, words, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool pasted_stream(FILE *stream, word_list *words, struct heap_error *error) {
+    AUTO_FREE char *line = NULL;
+    size_t capacity = 0;
+    ssize_t length;
+    for (size_t number = 1; (length = getline(&line, &capacity, stream)) >= 0; number++) {
+        if (strlen(line) != (size_t)length) {
+            return heap_fail(error, HEAP_ERROR_FORMAT,
+                             "line %zu has a NUL byte: the input is binary or UTF-16, not text",
+                             number);
+        }
+        struct heap_error cause;
+        if (!pasted_text(line, words, &cause)) {
+            return heap_fail(error, cause.code, "line %zu: %s", number, cause.message);
+        }
+    }
+    return feof(stream) ||
+           heap_fail(error, HEAP_ERROR_SYSTEM, "cannot read the input: %s", strerror(errno));
+}
