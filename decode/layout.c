@@ -104,28 +104,6 @@ static bool describe(const struct encoder *encoder, struct description *descript
     return true;
 }
 
-static bool choose_description(const struct encoder *encoder, struct description *description) {
-    const enum decode_pfcode *codes = prefix_codes;
-    size_t count = sizeof prefix_codes / sizeof *codes;
-    if (decode_tag_is_custom(encoder->layout->tag)) {
-        codes = custom_codes;
-        count = sizeof custom_codes / sizeof *codes;
-    } else if (encoder->codec == DECODE_CODEC_PAIR) {
-        codes = pair_codes;
-        count = sizeof pair_codes / sizeof *codes;
-    }
-    for (unsigned width = 32; width <= encoder->machine.word_size * 8U; width *= 2) {
-        for (size_t index = 0; index < count; index++) {
-            *description = (struct description){.code = codes[index]};
-            description->width = has_pfbits(codes[index]) ? width : 0;
-            if (describe(encoder, description)) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
 static uint64_t flags_of(const struct encoder *encoder, enum decode_pfcode code, bool is_inline,
                          bool has_custom_word, bool has_extension_word) {
     if (encoder->codec == DECODE_CODEC_PREFIX) {
@@ -151,9 +129,11 @@ static struct decode_encoded assemble(const struct encoder *encoder, struct desc
     bool is_inline = description.width > 0 && !has_custom_word;
     bool size_is_narrow = is_inline || word_bits == 32;
     bool zero_is_reserved = encoder->codec == DECODE_CODEC_PAIR && word_bits == 32;
-    bool has_extension_word =
+    bool size_overflows =
         size_is_narrow && (encoder->layout->variable_length || wosize >> (32 - size_shift) != 0 ||
                            (wosize == 0 && zero_is_reserved));
+    bool has_extension_word =
+        size_overflows || encoder->layout->header_words > 1U + has_custom_word;
 
     struct decode_encoded encoded = {.wosize = wosize, .count = 1};
     encoded.words[0] =
@@ -170,6 +150,34 @@ static struct decode_encoded assemble(const struct encoder *encoder, struct desc
     return encoded;
 }
 
+static bool try_each_code(const struct encoder *encoder, uint64_t wosize,
+                          struct decode_encoded *encoded) {
+    const enum decode_pfcode *codes = prefix_codes;
+    size_t count = sizeof prefix_codes / sizeof *codes;
+    if (decode_tag_is_custom(encoder->layout->tag)) {
+        codes = custom_codes;
+        count = sizeof custom_codes / sizeof *codes;
+    } else if (encoder->codec == DECODE_CODEC_PAIR) {
+        codes = pair_codes;
+        count = sizeof pair_codes / sizeof *codes;
+    }
+    unsigned wanted = encoder->layout->header_words;
+    for (unsigned width = 32; width <= encoder->machine.word_size * 8U; width *= 2) {
+        for (size_t index = 0; index < count; index++) {
+            struct description description = {codes[index], has_pfbits(codes[index]) ? width : 0,
+                                              0};
+            if (!describe(encoder, &description)) {
+                continue;
+            }
+            *encoded = assemble(encoder, description, wosize);
+            if (wanted == 0 || encoded->count == wanted) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 bool decode_encode(struct decode_machine machine, enum decode_codec codec,
                    const struct decode_layout *layout, struct decode_encoded *encoded) {
     if (layout->tag > DECODE_TAG_MASK || (layout->variable_length && layout->count == 0)) {
@@ -180,10 +188,5 @@ bool decode_encode(struct decode_machine machine, enum decode_codec codec,
         wosize += decode_slot_words(machine, layout->kinds[index]);
     }
     struct encoder encoder = {machine, codec, layout};
-    struct description description;
-    if (wosize > decode_max_wosize(machine) || !choose_description(&encoder, &description)) {
-        return false;
-    }
-    *encoded = assemble(&encoder, description, wosize);
-    return true;
+    return wosize <= decode_max_wosize(machine) && try_each_code(&encoder, wosize, encoded);
 }

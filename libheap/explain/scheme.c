@@ -13,10 +13,8 @@ static const struct {
     const char *name;
     struct decode_scheme scheme;
 } named_schemes[] = {
-    {"ref", DECODE_LOWTAGGEDREF(0)},
-    {"tagref64", DECODE_TAGREF64},
-    {"taggedref64", DECODE_TAGREF64},
-    {"cakeml", DECODE_CAKEML},
+    {"ref", DECODE_LOWTAGGEDREF(0)},  {"tagref64", DECODE_TAGREF64},
+    {"taggedref64", DECODE_TAGREF64}, {"cakeml", DECODE_CAKEML},
     {"ocaml", DECODE_OCAML},
 };
 

@@ -29,7 +29,8 @@ static void explain_low_tagged(unsigned top, struct decode_scheme scheme, struct
     }
     if (scheme.kind == DECODE_SCHEME_DYNTAGGED) {
         bool is_ref = value.kind != DECODE_VALUE_IMMEDIATE;
-        explain_field(out, "tag", scheme.tag_bits - 1U, 0, "%s: bit %" PRIu64 " of the pattern is %d",
+        explain_field(out, "tag", scheme.tag_bits - 1U, 0,
+                      "%s: bit %" PRIu64 " of the pattern is %d",
                       is_ref ? "a reference" : "no reference", value.tag, is_ref);
     } else if (scheme.tag_bits > 0) {
         explain_field(out, "tag", scheme.tag_bits - 1U, 0, "every tag is a reference");

@@ -33,8 +33,8 @@ __attribute__((format(printf, 2, 3))) static void append(struct line *line, cons
 }
 
 static void draw_line(struct page *page, enum tone tone, const struct line *line) {
-    page_add_row(page, (struct row){json_pack("{s:o}", "line", value_text(line->text)), tone,
-                                    NO_LINK});
+    page_add_row(page,
+                 (struct row){json_pack("{s:o}", "line", value_text(line->text)), tone, NO_LINK});
 }
 
 #define draw(page, tone, ...)                                                                      \
@@ -109,14 +109,22 @@ static void draw_gap(struct page *page) {
     draw(page, TONE_PLAIN, "%s", "");
 }
 
+/* Takes over both. Running out of memory gives NULL, which json_pack passes on to the page. */
+static json_t *with_item(json_t *array, json_t *item) {
+    if (json_array_append_new(array, item) != 0) {
+        json_decref(array);
+        return NULL;
+    }
+    return array;
+}
+
 static json_t *fields_json(const struct heap_explanation *word) {
     json_t *fields = json_array();
     for (unsigned index = 0; index < word->field_count; index++) {
         const struct heap_bit_field *field = &word->fields[index];
-        fields = value_append(fields, json_pack("{s:s, s:i, s:i, s:o, s:s}", "name", field->name,
-                                                "high", field->high, "low", field->low, "bits",
-                                                value_word(field->value), "meaning",
-                                                field->meaning));
+        fields = with_item(fields, json_pack("{s:s, s:i, s:i, s:o, s:s}", "name", field->name,
+                                             "high", field->high, "low", field->low, "bits",
+                                             value_word(field->value), "meaning", field->meaning));
     }
     return fields;
 }
@@ -133,8 +141,8 @@ static void describe_mask_test(struct page *page, struct decode_scheme scheme) {
         draw(page, TONE_PLAIN, "%-11s (word & 0x%x) == 0x%x%s",
              index == 0 ? "mask test" : "         ||", term.mask, term.value,
              term.mask == 0 ? ", always true: every tag is a reference" : "");
-        terms = value_append(terms, json_pack("{s:o, s:o}", "mask", value_word(term.mask), "value",
-                                              value_word(term.value)));
+        terms = with_item(terms, json_pack("{s:o, s:o}", "mask", value_word(term.mask), "value",
+                                           value_word(term.value)));
     }
     if (test.shift_is_cheaper) {
         draw(page, TONE_PLAIN, "shift test  (0x%" PRIx64 " >> (word & 0x%" PRIx64 ")) & 1, %s",
@@ -193,8 +201,7 @@ static bool scheme_page(struct page *page, struct decode_scheme scheme, struct w
         }
         draw_gap(page);
         draw_word(page, words.machine, &word);
-        rows =
-            value_append(rows, word_json(&word, decode_classify(words.machine, scheme, word.word)));
+        rows = with_item(rows, word_json(&word, decode_classify(words.machine, scheme, word.word)));
     }
     page_add_facts(page, json_pack("{s:o}", "words", rows));
     return true;
@@ -205,8 +212,8 @@ static json_t *describe_readings(struct page *page, const struct heap_readings *
     for (unsigned index = 0; index < readings->count; index++) {
         const struct heap_reading *reading = &readings->items[index];
         draw(page, TONE_PLAIN, "  %-8s  %s", reading->kind, reading->meaning);
-        rows = value_append(rows, json_pack("{s:s, s:s, s:i}", "kind", reading->kind, "meaning",
-                                            reading->meaning, "likelihood", reading->likelihood));
+        rows = with_item(rows, json_pack("{s:s, s:s, s:i}", "kind", reading->kind, "meaning",
+                                         reading->meaning, "likelihood", reading->likelihood));
     }
     return rows;
 }
@@ -224,8 +231,8 @@ static bool readings_page(struct page *page, struct words words, struct heap_err
             draw_gap(page);
         }
         draw(page, TONE_STRONG, "0x%0*" PRIx64, words.machine.word_size * 2, readings.word);
-        rows = value_append(rows, json_pack("{s:o, s:o}", "raw", value_word(readings.word),
-                                            "readings", describe_readings(page, &readings)));
+        rows = with_item(rows, json_pack("{s:o, s:o}", "raw", value_word(readings.word), "readings",
+                                         describe_readings(page, &readings)));
     }
     page_add_facts(page, json_pack("{s:o}", "words", rows));
     return true;
@@ -247,7 +254,7 @@ static json_t *slots_json(const struct heap_header_explanation *header) {
         json_t *name = json_string(decode_slot_name(header->runs[index].kind));
         uint64_t left = header->runs[index].count;
         for (; slots && left > 0 && json_array_size(slots) < MAX_JSON_SLOTS; left--) {
-            slots = value_append(slots, json_incref(name));
+            slots = with_item(slots, json_incref(name));
         }
         json_decref(name);
     }
@@ -311,8 +318,8 @@ bool header_page(struct page *page, const char *format, const uint64_t *words, s
         const struct heap_explanation *word = &header.words[index];
         draw_word(page, header.machine, word);
         draw_gap(page);
-        rows = value_append(rows, json_pack("{s:o, s:o}", "raw", value_word(word->word), "fields",
-                                            fields_json(word)));
+        rows = with_item(rows, json_pack("{s:o, s:o}", "raw", value_word(word->word), "fields",
+                                         fields_json(word)));
     }
     uint64_t slot_count = draw_slots(page, &header);
     draw_payload(page, &header, words, count);

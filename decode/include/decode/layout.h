@@ -15,6 +15,7 @@ struct decode_layout {
      * made for no elements, in a form that keeps its length at any size: see decode_resize.
      */
     bool variable_length;
+    unsigned header_words; /* exactly so many, as a C struct needs; 0 for the fewest */
 };
 
 struct decode_encoded {
@@ -24,7 +25,7 @@ struct decode_encoded {
 };
 
 /*
- * Encodes a layout in the fewest words. False if it is too mixed for the codec's pfbits, which
+ * False if the layout is too mixed for the pfbits that its header words have room for, which
  * moving the slots of its commonest kind to the end often cures; or if tag or size is too large.
  *
  * Where the codec has no name for a kind, the words are described as what they are to the
