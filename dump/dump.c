@@ -33,7 +33,7 @@ void dump_close(struct dump *dump) {
         munmap(dump->mapped_file, dump->mapped_size);
     }
     free(dump->segments.items);
-    free(dump->extents.items);
+    free(dump->saved.items);
     free(dump->file_mappings.items);
     free(dump->notes.items);
     free(dump->threads.items);

@@ -24,7 +24,7 @@ static inline uint64_t dump_max(uint64_t left, uint64_t right) {
 }
 
 /* Saved target memory, and where it lies in ours. */
-struct extent {
+struct saved_range {
     struct heap_range range;
     const uint8_t *bytes;
 };
@@ -56,7 +56,7 @@ struct dump {
     const char *directory; /* that holds the core file, or NULL */
     struct auxiliary auxiliary;
     VECTOR(struct dump_segment) segments;
-    VECTOR(struct extent) extents;
+    VECTOR(struct saved_range) saved;
     VECTOR(struct file_mapping) file_mappings;
     VECTOR(struct elf_note) notes;
     VECTOR(struct dump_thread) threads;
@@ -99,8 +99,8 @@ size_t dump_search_ranges(const void *items, size_t count, size_t item_size, hea
 /* For qsort, on such items. */
 int dump_compare_ranges(const void *left, const void *right);
 
-/* Sorts the extents, cuts overlaps and joins those that lie together. */
-void dump_order_extents(struct dump *dump);
+/* Sorts them, cuts overlaps and joins those that lie together. */
+void dump_order_saved_ranges(struct dump *dump);
 
 /* As dump_span and dump_read, but never from a module's file. */
 struct dump_span dump_saved_span(const struct dump *dump, heap_addr address);
@@ -135,7 +135,6 @@ struct register_layout {
     uint8_t pc_slot;
     uint8_t thread_pointer_slot; /* 0 if it is not in the set */
     uint8_t stack_pointer;       /* this and the rest go by DWARF numbers */
-    uint8_t frame_pointer;
     uint8_t return_column;
     uint32_t callee_saved;
     uint16_t red_zone;

@@ -24,13 +24,13 @@ int dump_compare_ranges(const void *left, const void *right) {
     return COMPARE(first->start.raw, second->start.raw);
 }
 
-void dump_order_extents(struct dump *dump) {
-    vector_sort(&dump->extents, dump_compare_ranges);
-    struct extent *extents = dump->extents.items;
+void dump_order_saved_ranges(struct dump *dump) {
+    vector_sort(&dump->saved, dump_compare_ranges);
+    struct saved_range *saved = dump->saved.items;
     size_t kept = 0;
-    for (size_t i = 0; i < dump->extents.count; i++) {
-        struct extent next = extents[i];
-        struct extent *last = kept > 0 ? &extents[kept - 1] : NULL;
+    for (size_t i = 0; i < dump->saved.count; i++) {
+        struct saved_range next = saved[i];
+        struct saved_range *last = kept > 0 ? &saved[kept - 1] : NULL;
         if (last && heap_range_end(last->range).raw >= next.range.start.raw) {
             uint64_t overlap = heap_range_end(last->range).raw - next.range.start.raw;
             if (overlap >= next.range.size) {
@@ -44,9 +44,9 @@ void dump_order_extents(struct dump *dump) {
                 continue;
             }
         }
-        extents[kept++] = next;
+        saved[kept++] = next;
     }
-    dump->extents.count = kept;
+    dump->saved.count = kept;
 }
 
 const struct dump_segment *dump_segments(const struct dump *dump, size_t *count) {
@@ -64,14 +64,14 @@ const struct dump_segment *dump_segment_at(const struct dump *dump, heap_addr ad
 }
 
 struct dump_span dump_saved_span(const struct dump *dump, heap_addr address) {
-    size_t index = dump_search(&dump->extents, address);
-    if (index == dump->extents.count ||
-        !heap_range_contains(dump->extents.items[index].range, address)) {
+    size_t index = dump_search(&dump->saved, address);
+    if (index == dump->saved.count ||
+        !heap_range_contains(dump->saved.items[index].range, address)) {
         return (struct dump_span){0};
     }
-    const struct extent *extent = &dump->extents.items[index];
-    uint64_t offset = address.raw - extent->range.start.raw;
-    return (struct dump_span){extent->bytes + offset, extent->range.size - offset};
+    const struct saved_range *part = &dump->saved.items[index];
+    uint64_t offset = address.raw - part->range.start.raw;
+    return (struct dump_span){part->bytes + offset, part->range.size - offset};
 }
 
 struct dump_span dump_span(const struct dump *dump, heap_addr address) {

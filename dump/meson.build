@@ -1,10 +1,16 @@
 subdir('support')
 
 dump_include = include_directories('include')
+# Releases before 2022 have no pkg-config file.
+libdwarf_dep = dependency('libdwarf', required: false, method: 'pkg-config')
+if not libdwarf_dep.found()
+  libdwarf_dep = cc.find_library('dwarf', has_headers: 'libdwarf/libdwarf.h')
+endif
 dump_libraries = [
+  libdwarf_dep,
   dependency('libelf'),
   dependency('libarchive'),
-  dependency('zlib'),
+  dependency('libdeflate'),
 ]
 dump_lib = static_library('dump',
   files(
@@ -13,6 +19,14 @@ dump_lib = static_library('dump',
     'core/notes.c',
     'core/open.c',
     'dump.c',
+    'dwarf/die.c',
+    'dwarf/expression.c',
+    'dwarf/locate.c',
+    'dwarf/names.c',
+    'dwarf/reader.c',
+    'dwarf/state.c',
+    'dwarf/types.c',
+    'dwarf/unwind.c',
     'elf/file.c',
     'elf/format.c',
     'elf/identity.c',

@@ -28,7 +28,6 @@ static const struct register_layout layouts[] = {
         .pc_slot = 16,
         .thread_pointer_slot = 21,
         .stack_pointer = DUMP_X86_64_RSP,
-        .frame_pointer = DUMP_X86_64_RBP,
         .return_column = 16,
         .callee_saved = 0xf048, /* rbx, rbp, r12 to r15 */
         .red_zone = 128,
@@ -41,7 +40,6 @@ static const struct register_layout layouts[] = {
         .slots = i386_slots,
         .pc_slot = 12,
         .stack_pointer = 4,
-        .frame_pointer = 5,
         .return_column = 8,
         .callee_saved = 0xe8, /* ebx, ebp, esi, edi */
     },
@@ -52,7 +50,6 @@ static const struct register_layout layouts[] = {
         .names = aarch64_names,
         .pc_slot = 32,
         .stack_pointer = 31,
-        .frame_pointer = 29,
         .return_column = 30,
         .callee_saved = 0x3ff80000, /* x19 to x29 */
     },

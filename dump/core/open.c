@@ -18,13 +18,13 @@ static bool read_loaded_segments(struct dump *dump, const struct elf_image *imag
         };
         struct dump_span saved =
             dump_slice(image->bytes, header.offset, dump_min(header.file_size, header.memory_size));
-        struct extent extent = {{segment.range.start, saved.size}, saved.bytes};
+        struct saved_range part = {{segment.range.start, saved.size}, saved.bytes};
         if (!vector_push(&dump->segments, segment) ||
-            (saved.size > 0 && !vector_push(&dump->extents, extent))) {
+            (saved.size > 0 && !vector_push(&dump->saved, part))) {
             return false;
         }
     }
-    dump_order_extents(dump);
+    dump_order_saved_ranges(dump);
     vector_sort(&dump->segments, dump_compare_ranges);
     return true;
 }

@@ -1,10 +1,164 @@
+/* libdwarf, from 20210528 to 2.x, over files that libelf has mapped. */
 #ifndef DUMP_DWARF_READER_H
 #define DUMP_DWARF_READER_H
 
-struct module_dwarf;
+#include "elf/module.h"
 
-static inline void dump_dwarf_release(struct module_dwarf *dwarf) {
-    (void)dwarf;
+#include <dump/debug.h>
+
+#if __has_include(<libdwarf.h>)
+#include <dwarf.h>
+#include <libdwarf.h>
+#else
+#include <libdwarf/dwarf.h>
+#include <libdwarf/libdwarf.h>
+#endif
+
+#ifndef DW_LIBDWARF_VERSION_MAJOR
+#define dwarf_dealloc_fde_cie_list dwarf_fde_cie_list_dealloc
+#define dwarf_dealloc_ranges dwarf_ranges_dealloc
+#endif
+
+/* Bounds every walk through DWARF, which may be damaged. */
+enum {
+    DWARF_DEPTH_LIMIT = 64
+};
+
+/* Calls into libdwarf pass no Dwarf_Error: the reader's handler notes a want of memory. */
+struct dwarf_reader {
+    const struct dump *dump;
+    Dwarf_Debug debug;
+};
+
+/* The link-time addresses of a unit or a function. */
+struct die_range {
+    struct heap_range range;
+    Dwarf_Off die;
+};
+typedef VECTOR(struct die_range) die_range_list;
+
+/* Variables and types, gathered a unit at a time until the one that is sought turns up. */
+struct name_index {
+    size_t next_unit;
+    struct map variables; /* link-time address to DIE offset */
+    struct map types;     /* hash of the name to DIE offset */
+};
+
+struct frame_table {
+    bool is_loaded;
+    struct dwarf_reader *reader;
+    Dwarf_Cie *cies;
+    Dwarf_Fde *fdes;
+    Dwarf_Signed cie_count;
+    Dwarf_Signed fde_count;
+};
+
+/* Every part is filled in on first use. */
+struct module_dwarf {
+    bool sought_reader;
+    struct dwarf_reader *reader;
+    bool has_listed_units;
+    VECTOR(Dwarf_Off) unit_dies;
+
+    bool has_aranges;
+    bool has_all_unit_ranges;
+    die_range_list unit_ranges;
+    struct map units; /* DIE offset to struct unit_code */
+
+    struct name_index file_scope;
+    struct name_index function_scope;
+    struct map structs; /* DIE offset to struct dump_struct, with its members */
+
+    struct frame_table eh_frame;
+    struct frame_table debug_frame;
+};
+
+/* reader.c */
+
+enum dwarf_sections {
+    SECTIONS_INFO,
+    SECTIONS_EH_FRAME,
+    SECTIONS_DEBUG_FRAME,
+};
+
+/* NULL if `file` is, or has no such sections. */
+struct dwarf_reader *dump_dwarf_open(const struct dump *dump, const struct elf_file *file,
+                                     enum dwarf_sections sections);
+void dump_dwarf_close(struct dwarf_reader *reader);
+
+/* state.c */
+
+/* NULL when out of memory. */
+struct module_dwarf *dump_dwarf_state(const struct dump *dump, struct module *module);
+
+/* The same with its reader open; NULL if the module has no DWARF. */
+struct module_dwarf *dump_dwarf_of(const struct dump *dump, struct module *module);
+
+/* Accepts NULL. */
+void dump_dwarf_release(struct module_dwarf *dwarf);
+
+/* The DIE of a unit, reading no further than need be. NULL past the last. */
+Dwarf_Die dump_dwarf_unit(struct module_dwarf *dwarf, size_t index);
+
+/* locate.c */
+
+struct unit_code;
+void dump_unit_code_release(struct unit_code *unit);
+
+/* die.c. A DIE that is returned belongs to the caller; each accepts and may return NULL. */
+
+static inline void cleanup_die(Dwarf_Die *die) {
+    if (*die) {
+        dwarf_dealloc_die(*die);
+    }
 }
+#define AUTO_DIE CLEANUP(cleanup_die) Dwarf_Die
+
+static inline void cleanup_attribute(Dwarf_Attribute *attribute) {
+    if (*attribute) {
+        dwarf_dealloc_attribute(*attribute);
+    }
+}
+#define AUTO_ATTRIBUTE CLEANUP(cleanup_attribute) Dwarf_Attribute
+
+#define FOR_EACH_CHILD(reader, child, parent)                                                      \
+    for (AUTO_DIE child = dump_die_child(parent); child; dump_die_advance(reader, &(child)))
+
+Dwarf_Die dump_die_at(const struct dwarf_reader *reader, Dwarf_Off offset);
+Dwarf_Die dump_die_child(Dwarf_Die die);
+void dump_die_advance(const struct dwarf_reader *reader, Dwarf_Die *die);
+Dwarf_Off dump_die_offset(Dwarf_Die die);
+Dwarf_Half dump_die_tag(Dwarf_Die die);
+Dwarf_Attribute dump_die_attribute(Dwarf_Die die, Dwarf_Half name);
+bool dump_die_has(Dwarf_Die die, Dwarf_Half name);
+
+/* Leaves `value` alone if there is no such constant. */
+bool dump_die_number(Dwarf_Die die, Dwarf_Half name, uint64_t *value);
+
+/* These two also look in the declaration or abstract instance that `die` completes. */
+const char *dump_die_name(const struct dwarf_reader *reader, Dwarf_Die die);
+Dwarf_Die dump_die_type(const struct dwarf_reader *reader, Dwarf_Die die);
+
+/* Appends the addresses of its code. `base` is the unit's DW_AT_low_pc. */
+void dump_die_ranges(const struct dwarf_reader *reader, Dwarf_Die die, uint64_t base,
+                     die_range_list *ranges);
+
+/* names.c. Looking inside functions as well takes several times as long. */
+
+Dwarf_Die dump_dwarf_variable(struct module_dwarf *dwarf, uint64_t linked_address,
+                              bool is_in_function);
+
+/* The definition of a struct or union, or a typedef, by name. */
+Dwarf_Die dump_dwarf_named_type(struct module_dwarf *dwarf, const char *name, bool is_typedef,
+                                bool is_in_function);
+
+/* expression.c */
+
+uint64_t dump_take_leb128(struct elf_cursor *cursor, bool is_signed);
+
+/* Evaluates an expression of call frame information. `initial` may be NULL. */
+bool dump_evaluate(const struct dump *dump, struct dump_span code,
+                   const struct dump_registers *registers, const uint64_t *initial,
+                   uint64_t *result);
 
 #endif

@@ -102,5 +102,5 @@ struct dump_span dump_elf_section_bytes(const struct elf_file *file, Elf_Scn *se
 }
 
 bool dump_elf_has_dwarf(const struct elf_file *file) {
-    return dump_elf_section(file, ".debug_info") || dump_elf_section(file, ".zdebug_info");
+    return dump_elf_section(file, ".debug_info") != NULL;
 }

@@ -2,11 +2,10 @@
 #include "files.h"
 #include "module.h"
 
-#include <errno.h>
+#include <libdeflate.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <zlib.h>
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -189,8 +188,9 @@ static bool accept_debug_file(const struct dump *dump, struct module *module, st
     if (module->public.build_id[0] != '\0') {
         matches = strcmp(module->public.build_id, file->build_id) == 0;
     } else {
-        matches = module->file && read_debuglink(module->file, &link) &&
-                  crc32_z(0, file->image.bytes.bytes, file->image.bytes.size) == link.checksum;
+        matches =
+            module->file && read_debuglink(module->file, &link) &&
+            libdeflate_crc32(0, file->image.bytes.bytes, file->image.bytes.size) == link.checksum;
     }
     /* A debuglink may bear the very name of the stripped file. */
     if (!matches || !(dump_elf_has_dwarf(file) || dump_elf_section(file, ".symtab"))) {

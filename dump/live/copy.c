@@ -153,16 +153,16 @@ bool dump_copy(struct dump *dump, struct heap_error *error) {
         return heap_fail(error, HEAP_ERROR_SYSTEM, "process %d was killed while it was being read",
                          dump->info.pid);
     }
-    if (!vector_reserve(&dump->extents, process->runs.count)) {
+    if (!vector_reserve(&dump->saved, process->runs.count)) {
         return heap_fail_memory(error);
     }
     for (size_t i = 0; i < process->runs.count; i++) {
         const struct page_run *run = &process->runs.items[i];
         if (run->source != PAGES_MISSING) {
-            dump->extents.items[dump->extents.count++] = (struct extent){run->range, run->copy};
+            dump->saved.items[dump->saved.count++] = (struct saved_range){run->range, run->copy};
         }
     }
-    dump_order_extents(dump);
+    dump_order_saved_ranges(dump);
     close(process->memory);
     process->memory = -1;
     return true;

@@ -155,16 +155,16 @@ static bool is_safe_to_read(const struct mapping *mapping) {
            (!is_file || (!mapping->shared && (mapping->has_changes || is_header)));
 }
 
-static bool add_own_extents(struct dump *dump, const mapping_list *mappings) {
+static bool add_own_memory(struct dump *dump, const mapping_list *mappings) {
     for (size_t i = 0; i < mappings->count; i++) {
         const struct mapping *mapping = &mappings->items[i];
-        struct extent extent = {mapping->range,
-                                (const uint8_t *)(uintptr_t)mapping->range.start.raw};
-        if (is_safe_to_read(mapping) && !vector_push(&dump->extents, extent)) {
+        struct saved_range part = {mapping->range,
+                                   (const uint8_t *)(uintptr_t)mapping->range.start.raw};
+        if (is_safe_to_read(mapping) && !vector_push(&dump->saved, part)) {
             return false;
         }
     }
-    dump_order_extents(dump);
+    dump_order_saved_ranges(dump);
     return true;
 }
 
@@ -183,7 +183,7 @@ static bool read_process(struct dump *dump, const struct dump_options *options,
         return false;
     }
     if (!dump_process_use_mappings(dump, &mappings) ||
-        (is_self && !add_own_extents(dump, &mappings))) {
+        (is_self && !add_own_memory(dump, &mappings))) {
         return heap_fail_memory(error);
     }
     return dump_modules_find(dump, options, error);

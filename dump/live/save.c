@@ -148,10 +148,10 @@ static bool list_loads(const struct dump *dump, segment_list *loads) {
         uint64_t end = heap_range_end(segment->range).raw;
         for (heap_addr at = segment->range.start; at.raw < end;) {
             uint64_t saved = dump_min(dump_saved_span(dump, at).size, end - at.raw);
-            size_t next = dump_search(&dump->extents, heap_addr_plus(at, saved));
+            size_t next = dump_search(&dump->saved, heap_addr_plus(at, saved));
             uint64_t reach = end;
-            if (next < dump->extents.count && at.raw + saved < end) {
-                reach = dump_min(end, dump->extents.items[next].range.start.raw);
+            if (next < dump->saved.count && at.raw + saved < end) {
+                reach = dump_min(end, dump->saved.items[next].range.start.raw);
             }
             struct elf_segment load = {
                 .type = PT_LOAD,
@@ -317,7 +317,7 @@ static bool write_and_name(const struct dump *dump, const struct layout *layout,
 }
 
 bool dump_save(struct dump *dump, const char *path, struct heap_error *error) {
-    if (dump->info.kind != DUMP_PROCESS || dump->extents.count == 0) {
+    if (dump->info.kind != DUMP_PROCESS || dump->saved.count == 0) {
         return heap_fail(error, HEAP_ERROR_ARGUMENT, "only a live process can be captured");
     }
     struct stat existing;

@@ -1,0 +1,285 @@
+/* From an address to its function, file and line, through inlined calls. */
+#include "reader.h"
+
+struct line_range {
+    struct heap_range range;
+    uint32_t line;
+    uint32_t file;
+};
+
+/* A unit's functions and lines by address. */
+struct unit_code {
+    uint64_t base;
+    die_range_list functions;
+    VECTOR(struct line_range) lines;
+    VECTOR(const char *) files; /* by their number in the line table */
+};
+
+void dump_unit_code_release(struct unit_code *unit) {
+    if (unit) {
+        free(unit->functions.items);
+        free(unit->lines.items);
+        free(unit->files.items);
+        free(unit);
+    }
+}
+
+static Dwarf_Off die_containing(const die_range_list *ranges, heap_addr address) {
+    size_t index = dump_search(ranges, address);
+    bool is_found =
+        index < ranges->count && heap_range_contains(ranges->items[index].range, address);
+    return is_found ? ranges->items[index].die : 0;
+}
+
+static uint64_t base_of(Dwarf_Die unit) {
+    Dwarf_Addr base;
+    return dwarf_lowpc(unit, &base, NULL) == DW_DLV_OK ? base : 0;
+}
+
+static void read_aranges(struct module_dwarf *dwarf) {
+    Dwarf_Debug debug = dwarf->reader->debug;
+    Dwarf_Arange *entries;
+    Dwarf_Signed count;
+    if (dwarf_get_aranges(debug, &entries, &count, NULL) != DW_DLV_OK) {
+        return;
+    }
+    for (Dwarf_Signed i = 0; i < count; i++) {
+        Dwarf_Unsigned segment;
+        Dwarf_Unsigned size;
+        Dwarf_Addr start;
+        Dwarf_Off die;
+        if (dwarf_get_arange_info_b(entries[i], &segment, &segment, &start, &size, &die, NULL) ==
+                DW_DLV_OK &&
+            start != 0 && size > 0 &&
+            !vector_push(&dwarf->unit_ranges, (struct die_range){{{start}, size}, die})) {
+            dump_note_no_memory(dwarf->reader->dump);
+        }
+        dwarf_dealloc(debug, entries[i], DW_DLA_ARANGE);
+    }
+    dwarf_dealloc(debug, entries, DW_DLA_LIST);
+}
+
+static Dwarf_Off unit_containing(struct module_dwarf *dwarf, heap_addr address) {
+    if (!dwarf->has_aranges) {
+        dwarf->has_aranges = true;
+        read_aranges(dwarf);
+        vector_sort(&dwarf->unit_ranges, dump_compare_ranges);
+    }
+    /* clang writes no .debug_aranges, so its units have to be asked one by one. */
+    if (!die_containing(&dwarf->unit_ranges, address) && !dwarf->has_all_unit_ranges) {
+        dwarf->has_all_unit_ranges = true;
+        for (size_t i = 0;; i++) {
+            AUTO_DIE unit = dump_dwarf_unit(dwarf, i);
+            if (!unit) {
+                break;
+            }
+            dump_die_ranges(dwarf->reader, unit, base_of(unit), &dwarf->unit_ranges);
+        }
+        vector_sort(&dwarf->unit_ranges, dump_compare_ranges);
+    }
+    return die_containing(&dwarf->unit_ranges, address);
+}
+
+static void read_functions(const struct dwarf_reader *reader, Dwarf_Die parent, int depth,
+                           struct unit_code *unit) {
+    FOR_EACH_CHILD(reader, child, parent) {
+        Dwarf_Half tag = dump_die_tag(child);
+        if (tag == DW_TAG_subprogram) {
+            dump_die_ranges(reader, child, unit->base, &unit->functions);
+        } else if (tag == DW_TAG_namespace && depth < DWARF_DEPTH_LIMIT) {
+            read_functions(reader, child, depth + 1, unit);
+        }
+    }
+}
+
+static bool read_files(const struct dwarf_reader *reader, Dwarf_Die die, Dwarf_Unsigned version,
+                       struct unit_code *unit) {
+    char **paths;
+    Dwarf_Signed count;
+    if (dwarf_srcfiles(die, &paths, &count, NULL) != DW_DLV_OK) {
+        return true;
+    }
+    /* Before DWARF 5, files are numbered from 1. */
+    bool fits = version >= 5 || vector_push(&unit->files, NULL);
+    for (Dwarf_Signed i = 0; i < count; i++) {
+        fits = fits && vector_push(&unit->files, dump_keep_string(reader->dump, paths[i]));
+        dwarf_dealloc(reader->debug, paths[i], DW_DLA_STRING);
+    }
+    dwarf_dealloc(reader->debug, paths, DW_DLA_LIST);
+    return fits;
+}
+
+/*
+ * libdwarf 20210528 starts each DWARF 5 sequence in file 0, where the standard says 1. Only clang
+ * ever names file 0, so in other units that is what a 0 stands for.
+ */
+static uint32_t meaning_of_file_zero(Dwarf_Die unit) {
+#ifdef DW_LIBDWARF_VERSION_MAJOR
+    (void)unit;
+    return 0;
+#else
+    char *producer;
+    bool is_named = dwarf_die_text(unit, DW_AT_producer, &producer, NULL) == DW_DLV_OK;
+    return is_named && strstr(producer, "clang") ? 0 : 1;
+#endif
+}
+
+/* Each row lasts until the next of its sequence. */
+static bool read_rows(Dwarf_Die die, Dwarf_Line *rows, Dwarf_Signed count, struct unit_code *unit) {
+    uint32_t file_zero = meaning_of_file_zero(die);
+    struct line_range open = {0};
+    bool is_first = true;
+    bool is_discarded = false;
+    for (Dwarf_Signed i = 0; i < count; i++) {
+        Dwarf_Addr address;
+        Dwarf_Unsigned line;
+        Dwarf_Unsigned file;
+        Dwarf_Bool ends_sequence;
+        if (dwarf_lineaddr(rows[i], &address, NULL) != DW_DLV_OK ||
+            dwarf_lineno(rows[i], &line, NULL) != DW_DLV_OK ||
+            dwarf_line_srcfileno(rows[i], &file, NULL) != DW_DLV_OK ||
+            dwarf_lineendsequence(rows[i], &ends_sequence, NULL) != DW_DLV_OK) {
+            break;
+        }
+        if (is_first) {
+            is_discarded = address == 0;
+        } else if (!is_discarded && address > open.range.start.raw) {
+            open.range.size = address - open.range.start.raw;
+            if (!vector_push(&unit->lines, open)) {
+                return false;
+            }
+        }
+        open = (struct line_range){{{address}, 0}, (uint32_t)line, (uint32_t)file ?: file_zero};
+        is_first = ends_sequence;
+    }
+    return true;
+}
+
+static void read_lines(const struct dwarf_reader *reader, Dwarf_Die die, struct unit_code *unit) {
+    Dwarf_Unsigned version;
+    Dwarf_Small table_count;
+    Dwarf_Line_Context context;
+    if (dwarf_srclines_b(die, &version, &table_count, &context, NULL) != DW_DLV_OK) {
+        return;
+    }
+    Dwarf_Line *rows;
+    Dwarf_Signed count;
+    if (dwarf_srclines_from_linecontext(context, &rows, &count, NULL) == DW_DLV_OK &&
+        !(read_rows(die, rows, count, unit) && read_files(reader, die, version, unit))) {
+        dump_note_no_memory(reader->dump);
+    }
+    dwarf_srclines_dealloc_b(context);
+}
+
+static const struct unit_code *unit_code_at(struct module_dwarf *dwarf, heap_addr address) {
+    Dwarf_Off offset = unit_containing(dwarf, address);
+    if (offset == 0) {
+        return NULL;
+    }
+    uint64_t *kept = map_insert(&dwarf->units, offset);
+    if (kept && *kept) {
+        return (const struct unit_code *)(uintptr_t)*kept;
+    }
+    struct unit_code *unit = kept ? calloc(1, sizeof *unit) : NULL;
+    if (!unit) {
+        dump_note_no_memory(dwarf->reader->dump);
+        return NULL;
+    }
+    *kept = (uintptr_t)unit;
+    AUTO_DIE die = dump_die_at(dwarf->reader, offset);
+    if (die) {
+        unit->base = base_of(die);
+        read_functions(dwarf->reader, die, 0, unit);
+        read_lines(dwarf->reader, die, unit);
+        vector_sort(&unit->functions, dump_compare_ranges);
+        vector_sort(&unit->lines, dump_compare_ranges);
+    }
+    return unit;
+}
+
+static const char *file_named(const struct unit_code *unit, uint64_t number) {
+    return number < unit->files.count ? unit->files.items[number] : NULL;
+}
+
+/* The functions around an address, outermost first. Each is at its call of the next. */
+struct inline_chain {
+    const struct dwarf_reader *reader;
+    const struct unit_code *unit;
+    heap_addr address;
+    struct dump_location links[DWARF_DEPTH_LIMIT + 1];
+    size_t count;
+};
+
+static bool covers(const struct inline_chain *chain, Dwarf_Die die) {
+    AUTO_FREE die_range_list ranges = {0};
+    dump_die_ranges(chain->reader, die, chain->unit->base, &ranges);
+    vector_sort(&ranges, dump_compare_ranges);
+    return die_containing(&ranges, chain->address) != 0;
+}
+
+static bool descend(struct inline_chain *chain, Dwarf_Die parent, int depth) {
+    if (depth == DWARF_DEPTH_LIMIT) {
+        return false;
+    }
+    FOR_EACH_CHILD(chain->reader, child, parent) {
+        Dwarf_Half tag = dump_die_tag(child);
+        /* A block's own ranges need not cover all that was inlined in it. */
+        if (tag == DW_TAG_lexical_block && descend(chain, child, depth + 1)) {
+            return true;
+        }
+        if (tag == DW_TAG_inlined_subroutine && covers(chain, child)) {
+            uint64_t file = UINT64_MAX;
+            uint64_t line = 0;
+            dump_die_number(child, DW_AT_call_file, &file);
+            dump_die_number(child, DW_AT_call_line, &line);
+            chain->links[chain->count - 1].file = file_named(chain->unit, file);
+            chain->links[chain->count - 1].line = (uint32_t)line;
+            chain->links[chain->count++].function = dump_die_name(chain->reader, child);
+            descend(chain, child, depth + 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void read_chain(struct inline_chain *chain) {
+    const struct unit_code *unit = chain->unit;
+    Dwarf_Off offset = die_containing(&unit->functions, chain->address);
+    AUTO_DIE function = offset != 0 ? dump_die_at(chain->reader, offset) : NULL;
+    chain->links[0].function = dump_die_name(chain->reader, function);
+    descend(chain, function, 0);
+
+    size_t index = dump_search(&unit->lines, chain->address);
+    if (index < unit->lines.count &&
+        heap_range_contains(unit->lines.items[index].range, chain->address)) {
+        chain->links[chain->count - 1].file = file_named(unit, unit->lines.items[index].file);
+        chain->links[chain->count - 1].line = unit->lines.items[index].line;
+    }
+}
+
+size_t dump_locate(const struct dump *dump, heap_addr address, struct dump_location *locations,
+                   size_t capacity) {
+    struct module *module = dump_module_containing(dump, address);
+    struct module_dwarf *dwarf = dump_dwarf_of(dump, module);
+    struct inline_chain chain = {.count = 1};
+    if (dwarf) {
+        chain.reader = dwarf->reader;
+        chain.address = heap_addr_minus(address, module->public.bias);
+        chain.unit = unit_code_at(dwarf, chain.address);
+    }
+    if (chain.unit) {
+        read_chain(&chain);
+    }
+    struct dump_symbol symbol;
+    if (!chain.links[0].function && dump_symbol_at(dump, address, &symbol)) {
+        chain.links[0].function = symbol.name;
+    }
+    if (chain.count == 1 && !chain.links[0].function && !chain.links[0].file) {
+        return 0;
+    }
+    size_t count = (size_t)dump_min(chain.count, capacity);
+    for (size_t i = 0; i < count; i++) {
+        locations[i] = chain.links[chain.count - 1 - i];
+    }
+    return count;
+}

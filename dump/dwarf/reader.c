@@ -1,0 +1,219 @@
+/*
+ * Hands libdwarf the sections of a mapped file. Its own ELF reader would copy each of them, and
+ * load some that we never use.
+ */
+#include "reader.h"
+
+#include <support/pages.h>
+
+#include <errno.h>
+#include <libdeflate.h>
+
+#ifdef DW_LIBDWARF_VERSION_MAJOR
+typedef Dwarf_Obj_Access_Interface_a access_interface;
+typedef Dwarf_Obj_Access_Methods_a access_methods;
+typedef Dwarf_Obj_Access_Section_a access_section;
+typedef Dwarf_Unsigned section_number;
+typedef Dwarf_Small byte_order;
+#define SECTION(field) as_##field
+#define METHOD(name) om_##name
+#define ORDER_OF(is_big) ((is_big) ? DW_END_big : DW_END_little)
+#define finish_object(debug) dwarf_object_finish(debug)
+#else
+typedef Dwarf_Obj_Access_Interface access_interface;
+typedef Dwarf_Obj_Access_Methods access_methods;
+typedef Dwarf_Obj_Access_Section access_section;
+typedef Dwarf_Half section_number;
+typedef Dwarf_Endianness byte_order;
+#define SECTION(field) field
+#define METHOD(name) name
+#define ORDER_OF(is_big) ((is_big) ? DW_OBJECT_MSB : DW_OBJECT_LSB)
+#define finish_object(debug) dwarf_object_finish(debug, NULL)
+#endif
+
+enum {
+    SECTION_LIMIT = 12
+};
+
+static const char *const section_names[][SECTION_LIMIT] = {
+    [SECTIONS_INFO] = {".debug_info", ".debug_abbrev", ".debug_aranges", ".debug_line",
+                       ".debug_line_str", ".debug_str", ".debug_str_offsets", ".debug_addr",
+                       ".debug_ranges", ".debug_rnglists"},
+    [SECTIONS_EH_FRAME] = {".eh_frame"},
+    [SECTIONS_DEBUG_FRAME] = {".debug_frame"},
+};
+
+struct section {
+    const char *name;
+    Elf_Scn *handle;
+    uint64_t address;
+    uint64_t size;        /* once uncompressed */
+    uint32_t compression; /* ELFCOMPRESS_ZLIB and so on, or 0 */
+    void *inflated;
+};
+
+struct object {
+    struct dwarf_reader reader;
+    const struct elf_file *file;
+    access_interface interface;
+    struct section sections[SECTION_LIMIT]; /* the first is empty, as in ELF */
+    size_t count;
+};
+
+static int get_section_info(void *context, section_number index, access_section *out, int *error) {
+    const struct object *object = context;
+    const struct section *section = &object->sections[index];
+    *error = DW_DLE_NE;
+    *out = (access_section){
+        .SECTION(name) = section->name ?: "",
+        .SECTION(type) = section->name ? SHT_PROGBITS : SHT_NULL,
+        .SECTION(addr) = section->address,
+        .SECTION(size) = section->size,
+    };
+    return DW_DLV_OK;
+}
+
+static byte_order get_byte_order(void *context) {
+    const struct object *object = context;
+    return ORDER_OF(object->file->image.machine.big_endian);
+}
+
+static Dwarf_Small get_word_size(void *context) {
+    const struct object *object = context;
+    return object->file->image.machine.word_size;
+}
+
+static Dwarf_Unsigned get_section_count(void *context) {
+    const struct object *object = context;
+    return object->count;
+}
+
+#ifdef DW_LIBDWARF_VERSION_MAJOR
+/* libdwarf holds every size against this, so it has to count the sections uncompressed. */
+static Dwarf_Unsigned get_filesize(void *context) {
+    const struct object *object = context;
+    uint64_t size = object->file->image.bytes.size;
+    for (size_t i = 0; i < object->count; i++) {
+        size += object->sections[i].size;
+    }
+    return size;
+}
+#endif
+
+/* Inflating the C library's DWARF is most of a backtrace's cost, and libelf's zlib is slow. */
+static void *inflate_section(const struct elf_file *file, struct section *section) {
+    size_t header_size = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+    struct dump_span packed =
+        dump_slice(dump_elf_section_bytes(file, section->handle), header_size, UINT64_MAX);
+    AUTO_PAGES void *bytes = pages_allocate(section->size, 1);
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    if (bytes && inflater && packed.size > 0 &&
+        libdeflate_zlib_decompress(inflater, packed.bytes, packed.size, bytes, section->size,
+                                   NULL) == LIBDEFLATE_SUCCESS) {
+        section->inflated = TAKE(bytes);
+    }
+    libdeflate_free_decompressor(inflater);
+    return section->inflated;
+}
+
+static void *section_contents(const struct elf_file *file, struct section *section) {
+    if (section->compression == ELFCOMPRESS_ZLIB) {
+        return section->inflated ?: inflate_section(file, section);
+    }
+    if (section->compression != 0 && elf_compress(section->handle, 0, 0) < 0) {
+        return NULL;
+    }
+    section->compression = 0;
+    Elf_Data *data = elf_getdata(section->handle, NULL);
+    return data && data->d_size == section->size ? data->d_buf : NULL;
+}
+
+static int load_section(void *context, section_number index, Dwarf_Small **bytes, int *error) {
+    struct object *object = context;
+    errno = 0;
+    *bytes = section_contents(object->file, &object->sections[index]);
+    *error = errno == ENOMEM ? DW_DLE_ALLOC_FAIL : DW_DLE_ELF_SECT_ERR;
+    return *bytes ? DW_DLV_OK : DW_DLV_ERROR;
+}
+
+static const access_methods methods = {
+    .METHOD(get_section_info) = get_section_info,
+    .METHOD(get_byte_order) = get_byte_order,
+    .METHOD(get_length_size) = get_word_size,
+    .METHOD(get_pointer_size) = get_word_size,
+    .METHOD(get_section_count) = get_section_count,
+    .METHOD(load_section) = load_section,
+#ifdef DW_LIBDWARF_VERSION_MAJOR
+    .METHOD(get_filesize) = get_filesize,
+#endif
+};
+
+static void add_section(struct object *object, const char *name) {
+    struct section section = {.name = name, .handle = dump_elf_section(object->file, name)};
+    GElf_Shdr header;
+    GElf_Chdr compression;
+    if (!section.handle || !gelf_getshdr(section.handle, &header)) {
+        return;
+    }
+    section.address = header.sh_addr;
+    section.size = header.sh_size;
+    if (gelf_getchdr(section.handle, &compression)) {
+        section.compression = compression.ch_type;
+        section.size = compression.ch_size;
+    }
+    if (section.size > 0) {
+        object->sections[object->count++] = section;
+    }
+}
+
+static void note_error(Dwarf_Error error, Dwarf_Ptr context) {
+    const struct dwarf_reader *reader = context;
+    Dwarf_Unsigned number = dwarf_errno(error);
+    if (number == DW_DLE_ALLOC_FAIL || number == DW_DLE_DBG_ALLOC ||
+        number == DW_DLE_FAILSAFE_ERRVAL) {
+        dump_note_no_memory(reader->dump);
+    }
+}
+
+static void free_object(struct object *object) {
+    for (size_t i = 0; i < object->count; i++) {
+        pages_free(object->sections[i].inflated);
+    }
+    free(object);
+}
+
+struct dwarf_reader *dump_dwarf_open(const struct dump *dump, const struct elf_file *file,
+                                     enum dwarf_sections sections) {
+    const char *const *names = section_names[sections];
+    if (!file || !dump_elf_section(file, names[0])) {
+        return NULL;
+    }
+    struct object *object = malloc(sizeof *object);
+    if (!object) {
+        dump_note_no_memory(dump);
+        return NULL;
+    }
+    *object = (struct object){{dump, NULL}, file, {object, &methods}, .count = 1};
+    for (; *names; names++) {
+        add_section(object, *names);
+    }
+    Dwarf_Error error = NULL;
+    int result = dwarf_object_init_b(&object->interface, note_error, &object->reader,
+                                     DW_GROUPNUMBER_ANY, &object->reader.debug, &error);
+    if (result == DW_DLV_ERROR && error) {
+        note_error(error, &object->reader);
+        dwarf_dealloc_error(NULL, error);
+    }
+    if (result != DW_DLV_OK) {
+        free_object(object);
+        return NULL;
+    }
+    return &object->reader;
+}
+
+void dump_dwarf_close(struct dwarf_reader *reader) {
+    if (reader) {
+        finish_object(reader->debug);
+        free_object((struct object *)reader);
+    }
+}

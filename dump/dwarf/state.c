@@ -1,0 +1,81 @@
+/* What is kept of a module's DWARF between look-ups. */
+#include "reader.h"
+
+struct module_dwarf *dump_dwarf_state(const struct dump *dump, struct module *module) {
+    if (!module->dwarf) {
+        module->dwarf = calloc(1, sizeof *module->dwarf);
+    }
+    if (!module->dwarf) {
+        dump_note_no_memory(dump);
+    }
+    return module->dwarf;
+}
+
+struct module_dwarf *dump_dwarf_of(const struct dump *dump, struct module *module) {
+    struct module_dwarf *dwarf = module ? dump_dwarf_state(dump, module) : NULL;
+    if (dwarf && !dwarf->sought_reader) {
+        dwarf->sought_reader = true;
+        const struct elf_file *file = dump_module_debug_file(dump, module) ?: module->file;
+        dwarf->reader = dump_dwarf_open(dump, file, SECTIONS_INFO);
+    }
+    return dwarf && dwarf->reader ? dwarf : NULL;
+}
+
+static bool list_next_unit(struct module_dwarf *dwarf) {
+    Dwarf_Debug debug = dwarf->reader->debug;
+    Dwarf_Unsigned next;
+    AUTO_DIE die = NULL;
+    if (dwarf_next_cu_header_d(debug, true, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, &next,
+                               NULL, NULL) != DW_DLV_OK ||
+        dwarf_siblingof_b(debug, NULL, true, &die, NULL) != DW_DLV_OK) {
+        return false;
+    }
+    return vector_push(&dwarf->unit_dies, dump_die_offset(die)) ||
+           dump_note_no_memory(dwarf->reader->dump);
+}
+
+Dwarf_Die dump_dwarf_unit(struct module_dwarf *dwarf, size_t index) {
+    while (index >= dwarf->unit_dies.count && !dwarf->has_listed_units) {
+        dwarf->has_listed_units = !list_next_unit(dwarf);
+    }
+    if (index >= dwarf->unit_dies.count) {
+        return NULL;
+    }
+    return dump_die_at(dwarf->reader, dwarf->unit_dies.items[index]);
+}
+
+static void release_frame_table(struct frame_table *table) {
+    if (table->fdes) {
+        dwarf_dealloc_fde_cie_list(table->reader->debug, table->cies, table->cie_count, table->fdes,
+                                   table->fde_count);
+    }
+    dump_dwarf_close(table->reader);
+}
+
+static void release_name_index(struct name_index *index) {
+    map_deinit(&index->variables);
+    map_deinit(&index->types);
+}
+
+void dump_dwarf_release(struct module_dwarf *dwarf) {
+    if (!dwarf) {
+        return;
+    }
+    /* No DIE has offset 0, so neither map uses its zero key. */
+    for (size_t i = 0; i < dwarf->units.capacity; i++) {
+        dump_unit_code_release((struct unit_code *)(uintptr_t)dwarf->units.entries[i].value);
+    }
+    for (size_t i = 0; i < dwarf->structs.capacity; i++) {
+        free((void *)(uintptr_t)dwarf->structs.entries[i].value);
+    }
+    map_deinit(&dwarf->units);
+    map_deinit(&dwarf->structs);
+    release_name_index(&dwarf->file_scope);
+    release_name_index(&dwarf->function_scope);
+    release_frame_table(&dwarf->eh_frame);
+    release_frame_table(&dwarf->debug_frame);
+    free(dwarf->unit_dies.items);
+    free(dwarf->unit_ranges.items);
+    dump_dwarf_close(dwarf->reader);
+    free(dwarf);
+}

@@ -1,0 +1,295 @@
+/* C types: a struct's members, and the member that an address in a global falls in. */
+#include "reader.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum {
+    DIMENSION_LIMIT = 8,
+    MEMBER_LIMIT = 1 << 16,
+};
+
+/* A type with its typedefs, qualifiers and array dimensions peeled off. */
+struct shape {
+    Dwarf_Die element;
+    const char *name;
+    uint64_t element_size;
+    uint64_t dimensions[DIMENSION_LIMIT]; /* outermost first; 0 if unknown */
+    size_t rank;
+};
+
+static void cleanup_shape(struct shape *shape) {
+    cleanup_die(&shape->element);
+}
+#define AUTO_SHAPE CLEANUP(cleanup_shape) struct shape
+
+static void add_dimensions(const struct dwarf_reader *reader, Dwarf_Die array,
+                           struct shape *shape) {
+    FOR_EACH_CHILD(reader, child, array) {
+        uint64_t count = 0;
+        if (dump_die_number(child, DW_AT_upper_bound, &count)) {
+            count++;
+        }
+        dump_die_number(child, DW_AT_count, &count);
+        if (shape->rank < DIMENSION_LIMIT) {
+            shape->dimensions[shape->rank++] = count;
+        }
+    }
+}
+
+/* Of the type of a variable, member or typedef. */
+static struct shape shape_of(const struct dwarf_reader *reader, Dwarf_Die typed) {
+    struct shape shape = {.element = dump_die_type(reader, typed)};
+    for (int depth = 0; depth < DWARF_DEPTH_LIMIT; depth++) {
+        Dwarf_Half tag = dump_die_tag(shape.element);
+        shape.name = shape.name ?: dump_die_name(reader, shape.element);
+        if (tag == DW_TAG_array_type) {
+            add_dimensions(reader, shape.element, &shape);
+            shape.name = NULL;
+        } else if (tag != DW_TAG_typedef && tag != DW_TAG_const_type &&
+                   tag != DW_TAG_volatile_type && tag != DW_TAG_restrict_type &&
+                   tag != DW_TAG_atomic_type) {
+            break;
+        }
+        AUTO_DIE outer = shape.element;
+        shape.element = dump_die_type(reader, outer);
+    }
+    /* clang states no size for a pointer. */
+    if (!dump_die_number(shape.element, DW_AT_byte_size, &shape.element_size)) {
+        shape.element_size = reader->dump->info.machine.word_size;
+    }
+    return shape;
+}
+
+/* The elements in the dimensions from `first` inwards. */
+static uint64_t element_count(const struct shape *shape, size_t first) {
+    uint64_t count = 1;
+    for (size_t i = first; i < shape->rank; i++) {
+        count *= shape->dimensions[i];
+    }
+    return count;
+}
+
+static enum dump_member_kind kind_of(const struct dwarf_reader *reader, Dwarf_Die type) {
+    uint64_t encoding = 0;
+    switch (dump_die_tag(type)) {
+    case DW_TAG_pointer_type:
+    case DW_TAG_reference_type: {
+        AUTO_SHAPE target = shape_of(reader, type);
+        bool is_code = dump_die_tag(target.element) == DW_TAG_subroutine_type;
+        return is_code ? DUMP_MEMBER_FUNCTION_POINTER : DUMP_MEMBER_POINTER;
+    }
+    case DW_TAG_base_type:
+        dump_die_number(type, DW_AT_encoding, &encoding);
+        return encoding == DW_ATE_float || encoding == DW_ATE_complex_float ? DUMP_MEMBER_FLOAT
+                                                                            : DUMP_MEMBER_INTEGER;
+    case DW_TAG_enumeration_type:
+        return DUMP_MEMBER_INTEGER;
+    case DW_TAG_structure_type:
+    case DW_TAG_class_type:
+        return DUMP_MEMBER_STRUCT;
+    case DW_TAG_union_type:
+        return DUMP_MEMBER_UNION;
+    default:
+        return DUMP_MEMBER_OTHER;
+    }
+}
+
+/* C++ lists static members too, as declarations. */
+static bool is_data_member(Dwarf_Die die) {
+    Dwarf_Half tag = dump_die_tag(die);
+    return (tag == DW_TAG_member || tag == DW_TAG_inheritance) &&
+           !dump_die_has(die, DW_AT_declaration);
+}
+
+/* A bit-field counts as the whole integer that holds it. */
+static uint64_t offset_of(Dwarf_Die member, const struct shape *shape) {
+    uint64_t offset = 0;
+    if (dump_die_number(member, DW_AT_data_bit_offset, &offset) && shape->element_size > 0) {
+        return offset / 8 / shape->element_size * shape->element_size;
+    }
+    dump_die_number(member, DW_AT_data_member_location, &offset);
+    return offset;
+}
+
+typedef VECTOR(struct dump_member) member_list;
+
+static bool list_members(const struct dwarf_reader *reader, Dwarf_Die type, uint64_t base,
+                         int depth, member_list *members) {
+    FOR_EACH_CHILD(reader, child, type) {
+        if (!is_data_member(child) || members->count == MEMBER_LIMIT) {
+            continue;
+        }
+        AUTO_SHAPE shape = shape_of(reader, child);
+        struct dump_member member = {
+            .name = dump_die_name(reader, child) ?: "",
+            .type_name = shape.name ?: "",
+            .offset = base + offset_of(child, &shape),
+            .size = shape.element_size,
+            .count = element_count(&shape, 0),
+            .is_array = shape.rank > 0,
+            .kind = kind_of(reader, shape.element),
+        };
+        bool is_in_place = member.name[0] == '\0' && member.kind == DUMP_MEMBER_STRUCT &&
+                           depth < DWARF_DEPTH_LIMIT;
+        if (is_in_place ? !list_members(reader, shape.element, member.offset, depth + 1, members)
+                        : !vector_push(members, member)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+struct described_struct {
+    struct dump_struct public;
+    struct dump_member members[];
+};
+
+static const struct dump_struct *describe_struct(struct module_dwarf *dwarf, Dwarf_Die type) {
+    uint64_t *kept = map_insert(&dwarf->structs, dump_die_offset(type));
+    if (kept && *kept) {
+        return (const struct dump_struct *)(uintptr_t)*kept;
+    }
+    AUTO_FREE member_list members = {0};
+    struct described_struct *described = NULL;
+    if (kept && list_members(dwarf->reader, type, 0, 0, &members)) {
+        described = calloc(1, sizeof *described + members.count * sizeof *members.items);
+    }
+    if (!described) {
+        dump_note_no_memory(dwarf->reader->dump);
+        return NULL;
+    }
+    for (size_t i = 0; i < members.count; i++) {
+        described->members[i] = members.items[i];
+    }
+    described->public.members = described->members;
+    described->public.member_count = members.count;
+    dump_die_number(type, DW_AT_byte_size, &described->public.size);
+    *kept = (uintptr_t)described;
+    return &described->public;
+}
+
+static Dwarf_Die find_definition(struct module_dwarf *dwarf, const char *name,
+                                 bool is_in_function) {
+    Dwarf_Die tagged = dump_dwarf_named_type(dwarf, name, false, is_in_function);
+    if (tagged) {
+        return tagged;
+    }
+    AUTO_DIE alias = dump_dwarf_named_type(dwarf, name, true, is_in_function);
+    AUTO_SHAPE shape = shape_of(dwarf->reader, alias);
+    if (shape.rank > 0 || kind_of(dwarf->reader, shape.element) != DUMP_MEMBER_STRUCT) {
+        return NULL;
+    }
+    if (dump_die_has(shape.element, DW_AT_byte_size)) {
+        return TAKE(shape.element);
+    }
+    /* The unit with the typedef saw only a declaration. */
+    const char *tag = dump_die_name(dwarf->reader, shape.element);
+    return tag ? dump_dwarf_named_type(dwarf, tag, false, is_in_function) : NULL;
+}
+
+static const struct dump_struct *find_struct_in(const struct dump *dump, struct module *module,
+                                                const char *name) {
+    struct module_dwarf *dwarf = dump_dwarf_of(dump, module);
+    if (!dwarf) {
+        return NULL;
+    }
+    AUTO_DIE type = find_definition(dwarf, name, false) ?: find_definition(dwarf, name, true);
+    return type ? describe_struct(dwarf, type) : NULL;
+}
+
+const struct dump_struct *dump_struct_find(const struct dump *dump, const char *name) {
+    if (strncmp(name, "struct ", strlen("struct ")) == 0) {
+        name += strlen("struct ");
+    }
+    const struct dump_struct *found =
+        find_struct_in(dump, dump_module_of(dump, dump_main_module(dump)), name);
+    for (size_t i = 0; !found && i < dump->modules.count; i++) {
+        struct module *module = &dump->modules.items[i];
+        const struct elf_file *file = dump_module_file(dump, module);
+        if (!module->public.is_executable && file && dump_elf_has_dwarf(file)) {
+            found = find_struct_in(dump, module, name);
+        }
+    }
+    return found;
+}
+
+struct name_buffer {
+    char *text;
+    size_t size;
+};
+
+__attribute__((format(printf, 2, 3))) static void append(struct name_buffer name,
+                                                         const char *format, ...) {
+    size_t used = strlen(name.text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(name.text + used, name.size - used, format, arguments);
+    va_end(arguments);
+}
+
+/* The first member of `type` that holds `*offset`, which becomes relative to it. */
+static Dwarf_Die member_at(const struct dwarf_reader *reader, Dwarf_Die type, uint64_t *offset) {
+    FOR_EACH_CHILD(reader, child, type) {
+        if (!is_data_member(child)) {
+            continue;
+        }
+        AUTO_SHAPE shape = shape_of(reader, child);
+        uint64_t start = offset_of(child, &shape);
+        if (*offset - start < element_count(&shape, 0) * shape.element_size) {
+            *offset -= start;
+            return TAKE(child);
+        }
+    }
+    return NULL;
+}
+
+/* Appends subscripts and members, and returns the bytes that they do not account for. */
+static uint64_t append_path(const struct dwarf_reader *reader, Dwarf_Die typed, uint64_t offset,
+                            int depth, struct name_buffer name) {
+    AUTO_SHAPE shape = shape_of(reader, typed);
+    for (size_t i = 0; i < shape.rank; i++) {
+        uint64_t stride = element_count(&shape, i + 1) * shape.element_size;
+        if (stride == 0) {
+            return offset;
+        }
+        append(name, "[%" PRIu64 "]", offset / stride);
+        offset %= stride;
+    }
+    AUTO_DIE member = depth < DWARF_DEPTH_LIMIT ? member_at(reader, shape.element, &offset) : NULL;
+    if (!member) {
+        return offset;
+    }
+    const char *member_name = dump_die_name(reader, member);
+    if (member_name) {
+        append(name, ".%s", member_name);
+    }
+    return append_path(reader, member, offset, depth + 1, name);
+}
+
+bool dump_name_global(const struct dump *dump, heap_addr address, char *name, size_t size) {
+    struct dump_symbol symbol;
+    if (size == 0 || !dump_symbol_at(dump, address, &symbol) ||
+        symbol.kind == DUMP_SYMBOL_FUNCTION || symbol.size == 0) {
+        return false;
+    }
+    struct name_buffer buffer = {name, size};
+    uint64_t offset = address.raw - symbol.address.raw;
+    struct module_dwarf *dwarf = dump_dwarf_of(dump, dump_module_of(dump, symbol.module));
+    /* Compilers put a dot in the symbol of a function's static variable. */
+    AUTO_DIE variable = dwarf ? dump_dwarf_variable(dwarf, symbol.address.raw - symbol.module->bias,
+                                                    strchr(symbol.name, '.') != NULL)
+                              : NULL;
+    name[0] = '\0';
+    if (variable) {
+        append(buffer, "%s", dump_die_name(dwarf->reader, variable) ?: symbol.name);
+        offset = append_path(dwarf->reader, variable, offset, 0, buffer);
+    } else {
+        append(buffer, "%s", symbol.name);
+    }
+    if (offset != 0) {
+        append(buffer, "+%" PRIu64, offset);
+    }
+    return true;
+}
