@@ -1,0 +1,1 @@
+binary_trees = executable('binary-trees', 'binary-trees.c', dependencies: hrt_dep)

@@ -75,11 +75,12 @@ struct decode_mutator {
     decode_cell state;              /* enum decode_mutator_state */
     decode_cell thread_id;          /* as the thread's own gettid() gives it */
     decode_cell locals;             /* its struct decode_locals */
+    decode_cell cursor_may_lag;     /* not 0 once the thread has kept the cursor in a register */
     struct decode_table remembered; /* struct decode_remembered */
 };
 
 static_assert(sizeof(struct decode_root) == 40, "the layout is the same on every machine");
 static_assert(sizeof(struct decode_shadow_entry) == 16, "the layout is the same on every machine");
-static_assert(sizeof(struct decode_mutator) == 88, "the layout is the same on every machine");
+static_assert(sizeof(struct decode_mutator) == 96, "the layout is the same on every machine");
 
 #endif

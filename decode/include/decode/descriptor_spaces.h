@@ -44,8 +44,8 @@ enum decode_block_state {
 };
 
 struct decode_block {
-    uint8_t state; /* enum decode_block_state */
-    uint8_t padding;
+    uint8_t state;   /* enum decode_block_state */
+    uint8_t density; /* lines' worth of survivors, when blocks were last chosen to evacuate */
     uint16_t marked_lines;
 };
 

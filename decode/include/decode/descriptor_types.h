@@ -23,7 +23,8 @@ struct decode_field_record {
     uint32_t offset;  /* in bytes, from the start of the header */
     uint8_t slot;     /* enum decode_slot_kind */
     uint8_t scheme;   /* an index into the descriptor's `schemes` */
-    uint16_t padding;
+    uint8_t size;     /* bytes of the slot that declared fields cover */
+    uint8_t padding;
 };
 
 struct decode_type_record {
@@ -36,9 +37,10 @@ struct decode_type_record {
     uint8_t alignment; /* of its objects' addresses, in bytes */
     uint8_t header_words;
     uint8_t padding;
+    decode_cell header[3]; /* of a young object with no elements; then zeros */
 };
 
 static_assert(sizeof(struct decode_field_record) == 16, "the layout is the same on every machine");
-static_assert(sizeof(struct decode_type_record) == 40, "the layout is the same on every machine");
+static_assert(sizeof(struct decode_type_record) == 64, "the layout is the same on every machine");
 
 #endif

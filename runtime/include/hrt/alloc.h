@@ -58,7 +58,9 @@ typedef struct {
     uintptr_t next;
 } hrt_cursor;
 
-DECODE_INLINE hrt_cursor hrt_cursor_load(const struct hrt_mutator *mutator) {
+DECODE_INLINE hrt_cursor hrt_cursor_load(struct hrt_mutator *mutator) {
+    mutator->shared.cursor_may_lag.word = 1;
+    hrt_order_stores();
     hrt_cursor cursor = {mutator->shared.cursor.word};
     return cursor;
 }
@@ -82,7 +84,7 @@ DECODE_INLINE void *hrt_make_at(struct hrt_mutator *mutator, hrt_cursor *cursor,
         memcpy(mutator->staging + 1, fields, size - sizeof(hrt_header));
         hrt_cursor_save(mutator, *cursor);
         object = (char *)hrt_make_slow(mutator, type, size);
-        *cursor = hrt_cursor_load(mutator);
+        cursor->next = mutator->shared.cursor.word;
         return object;
     }
     __builtin_prefetch(object + HRT_PREFETCH_BYTES, 1);
@@ -100,7 +102,7 @@ DECODE_INLINE void *hrt_make_at(struct hrt_mutator *mutator, hrt_cursor *cursor,
 
 DECODE_INLINE void *hrt_make(struct hrt_mutator *mutator, const struct hrt_type *type,
                              const void *model, size_t size) {
-    hrt_cursor cursor = hrt_cursor_load(mutator);
+    hrt_cursor cursor = {mutator->shared.cursor.word};
     void *object = hrt_make_at(mutator, &cursor, type, model, size);
     hrt_cursor_save(mutator, cursor);
     return object;

@@ -89,6 +89,7 @@ struct hrt_type_spec {
     const struct decode_scheme *scheme; /* of tagged fields that name none */
     size_t alignment; /* up to 64; at least what `scheme` and the heap's option ask for */
     const struct hrt_custom_ops *ops; /* of a custom type; must outlive the heap */
+    bool holds_addresses; /* raw fields point into this process, so it is never serialized */
 };
 
 #define HRT_STRUCT(c_type, field_array)                                                            \
@@ -110,6 +111,7 @@ struct hrt_type {
     const struct decode_field_record *fields; /* one for each slot; the element's is the last */
     size_t field_count;
     const struct hrt_custom_ops *ops;
+    bool holds_addresses;
 };
 
 /*

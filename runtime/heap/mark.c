@@ -1,0 +1,209 @@
+#include "heap/mark.h"
+
+#include "heap/evacuate.h"
+#include "heap/memory.h"
+#include "heap/types.h"
+#include "heap/weak.h"
+
+/* Objects wait this long between being prefetched and being read. A power of two. */
+enum {
+    PREFETCH_QUEUE_SIZE = 16
+};
+
+/* Copied into a local variable for the inner loop, since a store to a mark could alias it. */
+struct marker {
+    uintptr_t base;
+    size_t size;
+    uint8_t *marks;
+    uint8_t *lines;
+    void **top;
+    size_t marked_bytes;
+};
+
+static struct marker shared_marker;
+static size_t root_count;
+static bool is_evacuating;
+
+void hrt_mark_begin(bool major, bool evacuating) {
+    const struct decode_spaces *spaces = &hrt_descriptor.spaces;
+    shared_marker = (struct marker){
+        .base = spaces->base.word,
+        .size = spaces->size.word,
+        .marks = hrt_cell_pointer(major ? spaces->marks : spaces->starts),
+        .lines = hrt_cell_pointer(spaces->lines),
+        .top = hrt_scratch.mark_stack,
+    };
+    root_count = 0;
+    is_evacuating = evacuating;
+}
+
+size_t hrt_mark_end(size_t *roots) {
+    *roots = root_count;
+    return shared_marker.marked_bytes;
+}
+
+static void *forwarded_to(const void *object) {
+    return (void *)(uintptr_t)decode_forwarded_to(decode_host_machine(), object).raw;
+}
+
+void *hrt_mark_survivor(void *object) {
+    if (!hrt_in_heap(object) || hrt_bit_test(shared_marker.marks, hrt_offset_of(object))) {
+        return object;
+    }
+    return is_evacuating && decode_is_forwarded(*(hrt_word *)object) ? forwarded_to(object) : NULL;
+}
+
+DECODE_INLINE void mark_and_push(struct marker *marker, void *object) {
+    hrt_bit_set(marker->marks, (uintptr_t)object - marker->base);
+    *marker->top++ = object;
+}
+
+/* For an unmarked object, when objects may move or be awaited by ephemerons. */
+DECODE_INLINE void *reach_carefully(struct marker *marker, void *object) {
+    bool should_move = is_evacuating && hrt_evacuation_wants(object);
+    if (should_move && decode_is_forwarded(*(hrt_word *)object)) {
+        return forwarded_to(object);
+    }
+    if (hrt_weak_has_waiters()) {
+        hrt_weak_wake(object);
+    }
+    void *copy = should_move ? hrt_evacuation_copy(object) : NULL;
+    mark_and_push(marker, copy ? copy : object);
+    if (!copy) {
+        return object;
+    }
+    decode_forward(object, copy);
+    return copy;
+}
+
+DECODE_INLINE void visit(struct marker *marker, hrt_word *slot, struct decode_scheme scheme,
+                         bool careful) {
+    uintptr_t word = *slot;
+    void *object = hrt_target(scheme, word);
+    size_t offset = (uintptr_t)object - marker->base;
+    if (offset >= marker->size || hrt_bit_test(marker->marks, offset)) {
+        return;
+    }
+    if (!careful) {
+        mark_and_push(marker, object);
+        return;
+    }
+    void *reached = reach_carefully(marker, object);
+    if (reached != object) {
+        *slot = (uintptr_t)decode_retarget(scheme, word, heap_addr_of((uintptr_t)reached));
+    }
+}
+
+/* Visits the traced words of any object, from payload word `first`. */
+DECODE_INLINE void visit_fields(struct marker *marker, hrt_word *object,
+                                struct decode_header header, size_t first, bool careful) {
+    const struct hrt_type_info *info = hrt_type_info_of(object[0]);
+    size_t word = header.words + first;
+    for (; word < info->last_word; word++) {
+        if (info->word_schemes[word] != HRT_UNTRACED) {
+            visit(marker, object + word, hrt_schemes[info->word_schemes[word]], careful);
+        }
+    }
+    if (info->word_schemes[info->last_word] != HRT_UNTRACED) {
+        struct decode_scheme scheme = hrt_schemes[info->word_schemes[info->last_word]];
+        for (size_t end = header.words + (size_t)header.wosize; word < end; word++) {
+            visit(marker, object + word, scheme, careful);
+        }
+    }
+}
+
+DECODE_INLINE void scan_general(struct marker *marker, hrt_word *object,
+                                const struct hrt_type_info *info, bool careful) {
+    struct decode_header header = hrt_header_of(object);
+    size_t bytes = hrt_header_bytes(header);
+    marker->marked_bytes += bytes;
+    if (bytes < DECODE_LARGE_BYTES) {
+        size_t offset = (uintptr_t)object - marker->base;
+        size_t line = offset / DECODE_LINE_BYTES;
+        size_t last = (offset + bytes - 1) / DECODE_LINE_BYTES;
+        marker->lines[line] = 1;
+        marker->lines[last] = 1;
+        if (last - line > 1) {
+            memset(marker->lines + line, 1, last - line);
+        }
+    }
+    bool is_weak = info->type.kind == HRT_WEAK || info->type.kind == HRT_EPHEMERON;
+    visit_fields(marker, object, header, is_weak ? hrt_weak_discover(object) : 0, careful);
+}
+
+DECODE_INLINE void scan(struct marker *marker, hrt_word *object, bool careful) {
+    uintptr_t first = object[0];
+    const struct hrt_type_info *info = hrt_type_infos[decode_tag_type(decode_header_tag(first))];
+    if (decode_header_color(first) == DECODE_COLOR_YOUNG) {
+        object[0] = (uintptr_t)decode_header_with_color(first, DECODE_COLOR_OLD);
+    }
+    size_t bytes = info->simple_bytes;
+    if (__builtin_expect(bytes == 0, 0)) {
+        scan_general(marker, object, info, careful);
+        return;
+    }
+    uint32_t references = info->references;
+    struct decode_scheme scheme = {
+        info->scheme.pattern, DECODE_SCHEME_DYNTAGGED, info->scheme.tag_bits, {0}};
+    size_t offset = (uintptr_t)object - marker->base;
+    marker->lines[offset / DECODE_LINE_BYTES] = 1;
+    marker->lines[(offset + bytes - 1) / DECODE_LINE_BYTES] = 1;
+    marker->marked_bytes += bytes;
+    for (; references != 0; references &= references - 1) {
+        visit(marker, object + __builtin_ctz(references), scheme, careful);
+    }
+}
+
+/* Depth first, except that objects pass through a short queue while their memory is fetched. */
+DECODE_INLINE void drain(bool careful) {
+    struct marker marker = shared_marker;
+    void **bottom = hrt_scratch.mark_stack;
+    void *queue[PREFETCH_QUEUE_SIZE];
+    size_t head = 0;
+    size_t tail = 0;
+    for (;;) {
+        while (marker.top != bottom && tail - head < PREFETCH_QUEUE_SIZE) {
+            void *object = *--marker.top;
+            __builtin_prefetch(object);
+            queue[tail++ % PREFETCH_QUEUE_SIZE] = object;
+        }
+        if (head == tail) {
+            break;
+        }
+        scan(&marker, queue[head++ % PREFETCH_QUEUE_SIZE], careful);
+    }
+    shared_marker = marker;
+}
+
+static __attribute__((noinline)) void drain_plainly(void) {
+    drain(false);
+}
+
+static __attribute__((noinline)) void drain_carefully(void) {
+    drain(true);
+}
+
+void hrt_mark_drain(void) {
+    if (is_evacuating || hrt_weak_has_waiters()) {
+        drain_carefully();
+    } else {
+        drain_plainly();
+    }
+}
+
+void hrt_mark_slot(hrt_word *slot, struct decode_scheme scheme) {
+    root_count++;
+    visit(&shared_marker, slot, scheme, true);
+}
+
+void hrt_mark_pinned(void *object) {
+    if (!hrt_bit_test(shared_marker.marks, hrt_offset_of(object))) {
+        mark_and_push(&shared_marker, object);
+    }
+}
+
+void hrt_mark_fields(void *object) {
+    struct decode_header header = hrt_header_of(object);
+    root_count += (size_t)header.wosize;
+    visit_fields(&shared_marker, object, header, 0, true);
+}

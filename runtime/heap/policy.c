@@ -1,0 +1,119 @@
+#include "heap/policy.h"
+
+#include "heap/threads.h"
+
+enum {
+    MIN_LIMIT = 16 * HRT_MIB,
+    MIN_NURSERY = HRT_MIB,
+    MIN_EXTERNAL_GROWTH = 32 * HRT_MIB,
+    LIMIT_PER_LIVE_BYTE = 3,
+    RESERVE_SHARE = 50, /* a fiftieth of the heap is kept for evacuation */
+
+    /* Bytes allocated per byte traced, below which the nursery grows and above which it shrinks. */
+    COSTLY_RATIO = 64,
+    CHEAP_RATIO = 512,
+};
+
+static struct policy {
+    size_t nursery;
+    size_t room_after_major;
+    size_t external_after_major;
+    bool major_is_due;
+    bool fragmented;
+} policy;
+
+static size_t usable_bytes(void) {
+    bool evacuates = hrt_heap.options.evacuate != HRT_EVACUATE_NEVER;
+    return hrt_heap.limit - (evacuates ? hrt_heap.limit / RESERVE_SHARE : 0);
+}
+
+static size_t occupied_bytes(void) {
+    return hrt_heap.marked_lines * DECODE_LINE_BYTES + hrt_heap.used_large_bytes;
+}
+
+/* What could be allocated if every hole were filled. */
+static size_t room_bytes(void) {
+    return usable_bytes() - hrt_min(usable_bytes(), occupied_bytes());
+}
+
+static void set_limit(uint64_t bytes) {
+    bool fixed = hrt_heap.options.heap_size != 0;
+    bytes = bytes > MIN_LIMIT ? bytes : MIN_LIMIT;
+    hrt_heap.limit = fixed || bytes > hrt_heap.max_bytes ? hrt_heap.max_bytes : (size_t)bytes;
+    hrt_descriptor.statistics.limit_bytes = hrt_heap.limit;
+}
+
+static void start_cycle(void) {
+    size_t allowance = policy.nursery;
+    if (hrt_heap.options.nursery != 0) {
+        allowance = hrt_min(hrt_heap.options.nursery, hrt_heap.max_bytes);
+    } else if (hrt_heap.options.no_generations) {
+        allowance = hrt_heap.limit;
+    }
+    hrt_heap.allowance = (intptr_t)allowance;
+    hrt_descriptor.statistics.nursery_bytes = allowance;
+}
+
+void hrt_policy_init(void) {
+    set_limit(0);
+    policy = (struct policy){.nursery = MIN_NURSERY, .room_after_major = room_bytes()};
+    start_cycle();
+}
+
+bool hrt_policy_admits(size_t bytes) {
+    return hrt_used_bytes() + bytes <= usable_bytes();
+}
+
+size_t hrt_policy_resident_goal(void) {
+    return usable_bytes();
+}
+
+enum hrt_collection hrt_policy_next_collection(void) {
+    return policy.major_is_due ? HRT_MAJOR : HRT_MINOR;
+}
+
+bool hrt_policy_is_fragmented(void) {
+    return policy.fragmented;
+}
+
+/* A small nursery stays in the cache; a big one gives objects the time to die. */
+static void adapt_nursery(size_t allocated, size_t work) {
+    if (work > allocated / COSTLY_RATIO) {
+        policy.nursery *= 2;
+    } else if (work < allocated / CHEAP_RATIO) {
+        policy.nursery /= 2;
+    }
+    size_t least = MIN_NURSERY * hrt_max(hrt_threads_attached(), 1);
+    policy.nursery = hrt_max(hrt_min(policy.nursery, hrt_heap.limit), least);
+}
+
+static void update_after_major(void) {
+    uint64_t proportional = (uint64_t)occupied_bytes() * LIMIT_PER_LIVE_BYTE;
+    uint64_t least = hrt_used_bytes() + hrt_used_bytes() / 8;
+    set_limit(proportional > least ? proportional : least);
+    policy.room_after_major = room_bytes();
+    policy.external_after_major = hrt_heap.external_bytes;
+    size_t wasted = hrt_used_bytes() - (size_t)hrt_descriptor.statistics.survivor_bytes;
+    policy.fragmented = wasted > hrt_used_bytes() / 2 && wasted > hrt_heap.limit / 8;
+}
+
+void hrt_policy_update(enum hrt_collection finished, size_t allocated, size_t work) {
+    if (finished != HRT_MINOR) {
+        update_after_major();
+    } else if (allocated >= hrt_min(policy.nursery, room_bytes()) / 2) {
+        adapt_nursery(allocated, work);
+    }
+    size_t external_growth =
+        hrt_heap.external_bytes - hrt_min(hrt_heap.external_bytes, policy.external_after_major);
+    policy.major_is_due =
+        room_bytes() < policy.room_after_major / 4 ||
+        external_growth > hrt_max(policy.external_after_major, MIN_EXTERNAL_GROWTH);
+    start_cycle();
+}
+
+bool hrt_policy_grow(size_t bytes) {
+    size_t before = hrt_heap.limit;
+    uint64_t needed = (uint64_t)hrt_max(hrt_used_bytes(), before) + bytes;
+    set_limit(needed + needed / 4);
+    return hrt_heap.limit > before;
+}

@@ -1,0 +1,26 @@
+/* When to collect, how much, and how big the heap and its nursery may be. All need the lock. */
+#ifndef HRT_INTERNAL_POLICY_H
+#define HRT_INTERNAL_POLICY_H
+
+#include "heap/heap.h"
+
+void hrt_policy_init(void);
+
+/* Whether mutators may take `bytes` more in empty blocks or large objects. */
+bool hrt_policy_admits(size_t bytes);
+
+/* What to release down to when the resident bytes pass the limit. */
+size_t hrt_policy_resident_goal(void);
+
+enum hrt_collection hrt_policy_next_collection(void);
+
+/* Whether the last major collection left its survivors spread thinly. */
+bool hrt_policy_is_fragmented(void);
+
+/* Sets up the next cycle. `work` is what the collection traced, in bytes. */
+void hrt_policy_update(enum hrt_collection finished, size_t allocated, size_t work);
+
+/* Raises the limit to fit `bytes` more. False if it is as high as it goes. */
+bool hrt_policy_grow(size_t bytes);
+
+#endif
