@@ -36,9 +36,11 @@ struct scan_batch {
     size_t next;
     uint64_t resume;
     size_t target_count;
+    uint64_t flagged; /* a scan may set bit i to have the validator look at objects[i] */
     struct object_ref objects[SCAN_OBJECTS];
-    heap_addr targets[SCAN_TARGETS]; /* strong references, untagged and unverified; no nulls */
-    uint8_t holders[SCAN_TARGETS];   /* for each, the index in `objects` of its holder */
+    heap_addr
+        targets[SCAN_TARGETS];     /* strong references, untagged and unverified; no legal nulls */
+    uint8_t holders[SCAN_TARGETS]; /* for each, the index in `objects` of its holder */
 };
 
 enum recognition {

@@ -26,4 +26,7 @@ void edge_walk_start(struct edge_walk *walk, size_t count);
 void edge_walk_start_at(struct edge_walk *walk, const heap_id *ids, size_t count);
 bool edge_walk_next(struct edge_walk *walk);
 
+/* Orders edges by `from`, for qsort and bsearch. */
+int edge_compare_sources(const void *left, const void *right);
+
 #endif

@@ -47,6 +47,8 @@ struct edge {
     heap_id to;
 };
 
+typedef VECTOR(heap_id) id_vector;
+
 /* Results that other modules keep with the heap. */
 enum attachment_kind {
     ATTACHMENT_PATHS,
@@ -88,7 +90,8 @@ struct heap {
 
     /* From heap_trace, which also sets the index's `reached` bits. */
     bool is_traced;
-    VECTOR(heap_id) broken_holders;      /* reachable, with a RESOLUTION_BROKEN target; sorted */
+    id_vector broken_holders;            /* reachable, with a RESOLUTION_BROKEN target; sorted */
+    id_vector flagged_holders;           /* reachable, and flagged by their scan; sorted */
     VECTOR(struct edge) ephemeron_edges; /* to the data that is alive; sorted */
 
     struct attachment attachments[ATTACHMENT_COUNT];
@@ -104,7 +107,7 @@ bool heap_add_note(struct heap *heap, struct heap_error *error, const char *form
 
 bool heap_find_externals(struct heap *heap, struct heap_error *error);
 
-/* Call it about every million steps, on the caller's thread. Fails if the user cancelled. */
+/* Call it every 20 ms or so, on the caller's thread. Fails if the user cancelled. */
 bool heap_report_progress(const struct heap *heap, const char *activity, uint64_t done,
                           uint64_t total, struct heap_error *error);
 

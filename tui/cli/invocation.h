@@ -15,7 +15,7 @@ struct given_option {
 };
 
 struct invocation {
-    const struct command *command; /* NULL for --help or --version alone */
+    const struct command *command; /* NULL for --help alone */
     VECTOR(struct target) targets;
     VECTOR(const char *) operands; /* besides targets; followed by NULL */
     VECTOR(struct given_option) options;

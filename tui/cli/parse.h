@@ -4,6 +4,14 @@
 
 #include <heap/heap.h>
 
+struct text_slice {
+    const char *start;
+    size_t length;
+};
+
+/* Without the blanks, quotes and invisible characters that pasting leaves at either end. */
+struct text_slice parse_trim(const char *text);
+
 /* As gdb prints words: hex in either case, decimal, negative decimal, "$1 = (T *) 0x10 <name>". */
 bool parse_word(const char *text, uint64_t *word, struct heap_error *error);
 

@@ -15,6 +15,7 @@ bool page_object(struct page *page, struct heap *heap, heap_id object, struct he
 
 /* The keys of a decoded word: address, raw, kind, declared, target, value and a preview. */
 json_t *value_field(struct heap *heap, const struct heap_field *field, struct heap_error *error);
+enum tone field_tone(const struct heap_field *field);
 
 extern const struct command command_summary;
 extern const struct command command_show;

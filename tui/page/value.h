@@ -25,8 +25,12 @@ json_t *value_amount(struct heap_amount amount);
 json_t *value_path(const struct heap_path *path);
 
 /* These fill in `error` when they return NULL. */
+json_t *value_or_fail(json_t *value, struct heap_error *error);
 json_t *value_path_to(struct heap *heap, heap_id object, struct heap_error *error);
 /* A row to add to: address, type, bytes and preview. */
 json_t *value_object(struct heap *heap, heap_id object, struct heap_error *error);
+
+/* Takes over the object `more`, and merges it into `values`. */
+bool value_extend(json_t *values, json_t *more, struct heap_error *error);
 
 #endif

@@ -2,8 +2,15 @@
 #ifndef HEAP_HEAP_H
 #define HEAP_HEAP_H
 
+#include <heap/blocks.h>
+#include <heap/check.h>
+#include <heap/diff.h>
+#include <heap/export.h>
+#include <heap/find.h>
+#include <heap/leaks.h>
 #include <heap/object.h>
 #include <heap/path.h>
+#include <heap/retained.h>
 #include <heap/roots.h>
 #include <heap/summary.h>
 #include <heap/target.h>

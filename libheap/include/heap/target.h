@@ -86,6 +86,7 @@ void heap_set_progress(struct heap *heap, heap_progress *progress, void *context
 
 /* Copies the target's memory. False if any of it was not saved. */
 bool heap_read(const struct heap *heap, heap_addr address, void *out, size_t size);
+bool heap_read_word(const struct heap *heap, heap_addr address, uint64_t *word);
 
 HEAP_API_END
 

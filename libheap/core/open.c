@@ -1,0 +1,172 @@
+/* Takes a dump to an indexed heap, and back apart. */
+#include "model.h"
+
+#include <dump/symbols.h>
+
+#pragma weak backend_ocaml
+#pragma weak backend_hrt
+/* OCaml goes first, since libhrt may have to scan memory to rule itself out. */
+static const struct backend *const backends[] = {&backend_ocaml, &backend_hrt};
+
+static bool fail_unrecognized(const struct heap *heap, struct heap_error *error) {
+    const struct dump_info *info = dump_info(heap->dump);
+    if (!info->executable && info->executable_problem) {
+        return heap_fail(error, HEAP_ERROR_MISSING, "no heap found without the executable: %s",
+                         info->executable_problem);
+    }
+    if (info->truncated_bytes > 0) {
+        return heap_fail(error, HEAP_ERROR_MISSING,
+                         "no heap found in what is left of this core, which is cut short by %llu "
+                         "bytes (see ulimit -c and coredump.conf)",
+                         (unsigned long long)info->truncated_bytes);
+    }
+    return heap_fail(error, HEAP_ERROR_UNSUPPORTED,
+                     "no heap that we know in %s: it has started neither libhrt nor native OCaml",
+                     info->executable ? info->executable : "this program");
+}
+
+static bool choose_backend(struct heap *heap, struct heap_error *error) {
+    for (size_t i = 0; i < COUNT_OF(backends); i++) {
+        heap->backend = backends[i];
+        if (!heap->backend) {
+            continue;
+        }
+        enum recognition recognition = heap->backend->recognize(heap, error);
+        if (recognition != RECOGNITION_NOT_MINE) {
+            return recognition == RECOGNITION_MINE;
+        }
+        if (heap->state) {
+            heap->backend->release(TAKE(heap->state));
+        }
+    }
+    return fail_unrecognized(heap, error);
+}
+
+static bool freeze_if_running(struct heap *heap, struct heap_error *error) {
+    return dump_info(heap->dump)->kind != DUMP_PROCESS ||
+           dump_freeze(heap->dump, heap->backend->is_settled, heap, error);
+}
+
+static bool note_gaps(struct heap *heap, struct heap_error *error) {
+    const struct dump_info *info = dump_info(heap->dump);
+    const struct index *index = &heap->index;
+    heap->info.missing_bytes += index->missing_bytes;
+    if (heap->info.missing_bytes > 0 || index->overlapping_areas > 0) {
+        heap->info.state = HEAP_TORN;
+    }
+    if (info->truncated_bytes > 0 &&
+        !heap_add_note(heap, error,
+                       "The file is cut short by %llu bytes, most likely by ulimit -c, the size "
+                       "limits in coredump.conf or a full disk.",
+                       (unsigned long long)info->truncated_bytes)) {
+        return false;
+    }
+    if (heap->info.missing_bytes > 0 &&
+        !heap_add_note(heap, error,
+                       "%llu bytes of the heap are missing, so every count is a floor.",
+                       (unsigned long long)heap->info.missing_bytes)) {
+        return false;
+    }
+    if (index->overlapping_areas > 0 &&
+        !heap_add_note(heap, error,
+                       "The runtime's tables are damaged: %llu blocks or pools overlap others or "
+                       "are misplaced, and were left out.",
+                       (unsigned long long)index->overlapping_areas)) {
+        return false;
+    }
+    return info->executable || !info->executable_problem ||
+           heap_add_note(heap, error, "Functions and lines have no names: %s.",
+                         info->executable_problem);
+}
+
+static bool build_index(struct heap *heap, struct heap_error *error) {
+    return heap_report_progress(heap, "finding objects", 0, 0, error) &&
+           heap->backend->find_areas(heap, error) &&
+           index_lay_out(&heap->index, heap->dump, error) &&
+           heap->backend->find_objects(heap, error) && index_number(&heap->index, error) &&
+           heap_report_progress(heap, "finding roots", 0, 0, error) &&
+           heap->backend->find_roots(heap, error) && note_gaps(heap, error);
+}
+
+struct heap *heap_open_dump(struct dump *dump, const struct heap_options *options,
+                            struct heap_error *error) {
+    if (!dump) {
+        return NULL;
+    }
+    struct heap *heap = calloc(1, sizeof *heap);
+    if (!heap) {
+        dump_close(dump);
+        heap_fail_memory(error);
+        return NULL;
+    }
+    heap->dump = dump;
+    if (options) {
+        heap_set_progress(heap, options->progress, options->progress_context);
+    }
+    bool opened =
+        choose_backend(heap, error) && freeze_if_running(heap, error) && build_index(heap, error);
+    /* A lookup that ran out of memory looks like a symbol that is not there. */
+    if (dump_ran_out_of_memory(dump)) {
+        opened = heap_fail_memory(error);
+    }
+    if (!opened) {
+        heap_close(heap);
+        return NULL;
+    }
+    return heap;
+}
+
+static struct dump_options file_options(const struct heap_options *options) {
+    if (!options) {
+        return (struct dump_options){0};
+    }
+    return (struct dump_options){.executable = options->executable, .sysroot = options->sysroot};
+}
+
+struct heap *heap_open_file(const char *path, const struct heap_options *options,
+                            struct heap_error *error) {
+    struct dump_options files = file_options(options);
+    struct dump *dump = dump_open_file(path, &files, error);
+    struct heap *heap = heap_open_dump(dump, options, error);
+    if (dump && !heap) {
+        heap_error_set(error, error->code, "%s: %s", path, error->message);
+    }
+    return heap;
+}
+
+struct heap *heap_open_process(pid_t pid, const struct heap_options *options,
+                               struct heap_error *error) {
+    struct dump_options files = file_options(options);
+    return heap_open_dump(dump_open_process(pid, &files, error), options, error);
+}
+
+struct heap *heap_open_self(const struct heap_options *options, struct heap_error *error) {
+    return heap_open_dump(dump_open_self(error), options, error);
+}
+
+void heap_close(struct heap *heap) {
+    if (!heap) {
+        return;
+    }
+    for (size_t i = 0; i < ATTACHMENT_COUNT; i++) {
+        if (heap->attachments[i].data) {
+            heap->attachments[i].release(heap->attachments[i].data);
+        }
+    }
+    if (heap->state) {
+        heap->backend->release(heap->state);
+    }
+    index_deinit(&heap->index);
+    free(heap->notes.items);
+    free(heap->roots.items);
+    free(heap->ephemerons.items);
+    free(heap->ephemeron_keys.items);
+    free(heap->damage.items);
+    free(heap->externals.items);
+    free(heap->broken_holders.items);
+    free(heap->flagged_holders.items);
+    free(heap->ephemeron_edges.items);
+    string_pool_deinit(&heap->names);
+    dump_close(heap->dump);
+    free(heap);
+}

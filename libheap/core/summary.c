@@ -1,0 +1,129 @@
+/* Adds up bytes: by space, outside the heap, and from one object. */
+#include "edges.h"
+
+#include <support/pages.h>
+
+static void add_objects(const struct heap *heap, const struct object_ref *objects, size_t count,
+                        struct heap_amount *amount) {
+    uint64_t bytes[SCAN_OBJECTS];
+    heap->backend->measure(heap, objects, count, bytes);
+    amount->objects += count;
+    for (size_t i = 0; i < count; i++) {
+        amount->bytes += bytes[i];
+    }
+}
+
+static void add_reachable_in_area(const struct heap *heap, const struct area *area,
+                                  struct heap_amount *amount) {
+    const struct index *index = &heap->index;
+    heap_id first = index_count_below(index, area->range.start);
+    heap_id end = index_count_below(index, heap_range_end(area->range));
+    struct index_cursor cursor = index_cursor(index, first, end, true);
+    struct object_ref objects[SCAN_OBJECTS];
+    heap_id ids[SCAN_OBJECTS];
+    for (size_t count; (count = index_cursor_next(&cursor, objects, ids)) > 0;) {
+        add_objects(heap, objects, count, amount);
+    }
+}
+
+static int compare_externals(const void *left, const void *right) {
+    const struct external *a = left;
+    const struct external *b = right;
+    return a->buffer != b->buffer ? COMPARE(a->buffer, b->buffer) : COMPARE(a->holder, b->holder);
+}
+
+bool heap_find_externals(struct heap *heap, struct heap_error *error) {
+    if (!heap->has_externals) {
+        heap->externals.count = 0;
+        heap->has_externals = heap->backend->find_externals(heap, error);
+        vector_sort(&heap->externals, compare_externals);
+    }
+    return heap->has_externals;
+}
+
+/* Holders of one buffer may each see a part of it, so the largest view stands for it. */
+static uint64_t external_bytes(const struct heap *heap) {
+    const struct external *externals = heap->externals.items;
+    uint64_t total = 0;
+    uint64_t largest = 0;
+    for (size_t i = 0; i < heap->externals.count; i++) {
+        if (i > 0 && externals[i].buffer != externals[i - 1].buffer) {
+            total += largest;
+            largest = 0;
+        }
+        largest = externals[i].bytes > largest ? externals[i].bytes : largest;
+    }
+    return total + largest;
+}
+
+static uint64_t difference_or_zero(uint64_t whole, uint64_t part) {
+    return whole > part ? whole - part : 0;
+}
+
+bool heap_summarize(struct heap *heap, struct heap_summary *out, struct heap_error *error) {
+    if (!heap_trace(heap, error) || !heap_find_externals(heap, error)) {
+        return false;
+    }
+    *out = (struct heap_summary){.space_count = heap->space_count};
+    uint64_t capacity[HEAP_MAX_SPACES] = {0};
+    for (size_t i = 0; i < heap->index.areas.count; i++) {
+        const struct area *area = &heap->index.areas.items[i];
+        capacity[area->space] += area->saved.size;
+        add_reachable_in_area(heap, area, &out->spaces[area->space].reachable);
+    }
+    out->free_bytes = heap->idle_bytes;
+    for (size_t i = 0; i < heap->space_count; i++) {
+        struct heap_space *space = &out->spaces[i];
+        space->name = heap->spaces[i].name;
+        space->all = heap->spaces[i].all;
+        out->reachable.objects += space->reachable.objects;
+        out->reachable.bytes += space->reachable.bytes;
+        out->unreachable.objects +=
+            difference_or_zero(space->all.objects, space->reachable.objects);
+        out->unreachable.bytes += difference_or_zero(space->all.bytes, space->reachable.bytes);
+        /* What lies between static objects is the program's data, and can hold no others. */
+        if (!(heap->immortal_spaces >> i & 1)) {
+            out->free_bytes += difference_or_zero(capacity[i], space->all.bytes);
+        }
+    }
+    out->external_bytes = external_bytes(heap);
+    out->held_bytes =
+        out->reachable.bytes + out->unreachable.bytes + out->free_bytes + out->external_bytes;
+    return true;
+}
+
+bool heap_reachable_from(struct heap *heap, heap_id object, struct heap_amount *out,
+                         struct heap_error *error) {
+    /* Only a trace can tell which ephemerons hold their data. */
+    if (heap->ephemerons.count > 0 && !heap_trace(heap, error)) {
+        return false;
+    }
+    AUTO_PAGES bool *seen = pages_allocate(heap->index.object_count, sizeof *seen);
+    AUTO_VECTOR(heap_id) pending = {0};
+    if (!seen || !vector_push(&pending, object)) {
+        return heap_fail_memory(error);
+    }
+    seen[object] = true;
+    *out = (struct heap_amount){0};
+    struct edge_walk walk;
+    edge_walk_init(&walk, heap);
+    for (uint64_t round = 0; pending.count > 0; round++) {
+        if (round % 65536 == 0 && !heap_report_progress(heap, "tracing", out->objects, 0, error)) {
+            return false;
+        }
+        size_t count = pending.count < SCAN_OBJECTS ? pending.count : SCAN_OBJECTS;
+        pending.count -= count;
+        edge_walk_start_at(&walk, pending.items + pending.count, count);
+        add_objects(heap, walk.batch.objects, count, out);
+        while (edge_walk_next(&walk)) {
+            for (size_t i = 0; i < walk.edge_count; i++) {
+                heap_id target = walk.edges[i].to;
+                if (!seen[target] && !vector_push(&pending, target)) {
+                    return heap_fail_memory(error);
+                }
+                seen[target] = true;
+            }
+        }
+    }
+    return true;
+}
