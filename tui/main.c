@@ -41,5 +41,7 @@ int main(int argc, char **argv) {
         help_print(command, stdout);
         return STATUS_OK;
     }
-    return command->run ? command->run(&invocation) : invocation_report(&invocation, command);
+    enum status status =
+        command->run ? command->run(&invocation) : invocation_report(&invocation, command);
+    return (int)status;
 }
