@@ -34,7 +34,7 @@ int main(int argc, char **argv) {
     struct heap_error error;
     CLEANUP(invocation_deinit) struct invocation invocation = {0};
     if (!invocation_parse(&invocation, argc, argv, &error)) {
-        return print_error(&error);
+        return print_failure(&error);
     }
     const struct command *command = invocation.command;
     if (invocation_value(&invocation, "help")) {

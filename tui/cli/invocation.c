@@ -84,7 +84,7 @@ enum status invocation_print(const struct invocation *invocation, const struct p
     bool printed = invocation_value(invocation, "json") ? print_json(page, stdout, &error)
                                                         : print_text(page, stdout, &error);
     progress_resume();
-    return printed ? page->status : print_error(&error);
+    return printed ? page->status : print_failure(&error);
 }
 
 enum status invocation_report(const struct invocation *invocation, const struct command *command) {
@@ -94,13 +94,13 @@ enum status invocation_report(const struct invocation *invocation, const struct 
         struct heap_options options = invocation_heap_options(invocation);
         heap = target_open(invocation->targets.items[0], &options, &error);
         if (!heap) {
-            return print_error(&error);
+            return print_failure(&error);
         }
     }
     struct page page = {0};
     enum status status = command->build(&page, heap, invocation, &error)
                              ? invocation_print(invocation, &page)
-                             : print_error(&error);
+                             : print_failure(&error);
     page_deinit(&page);
     heap_close(heap);
     return status;

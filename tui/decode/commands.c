@@ -70,7 +70,7 @@ static enum status run_decode(const struct invocation *invocation) {
     AUTO_PAGE struct page page = {0};
     struct heap_error error;
     return build_from(stdin, &page, invocation, &error) ? invocation_print(invocation, &page)
-                                                        : print_error(&error);
+                                                        : print_failure(&error);
 }
 
 static const struct command_option decode_options[] = {

@@ -82,7 +82,7 @@ static void put_escaped(struct writer *writer, unsigned char byte) {
     put_ascii(writer, named ? named : escape);
 }
 
-static bool locale_is_utf8(void) {
+bool locale_is_utf8(void) {
     return strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
 }
 
@@ -154,14 +154,15 @@ static void put_path(struct writer *writer, const json_t *steps) {
     }
 }
 
-static void put_bar(struct writer *writer, double share) {
+void format_bar(double share, int width, struct cell *out) {
+    struct writer writer = writer_for(out);
     static const char *const eighths[] = {" ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
     bool has_blocks = locale_is_utf8();
-    long remaining = lround(fmin(fmax(share, 0), 1) * BAR_WIDTH * 8);
-    for (int i = 0; i < BAR_WIDTH; i++, remaining -= 8) {
+    long remaining = lround(fmin(fmax(share, 0), 1) * width * 8);
+    for (int i = 0; i < width; i++, remaining -= 8) {
         long filled = remaining < 0 ? 0 : remaining > 8 ? 8 : remaining;
         const char *glyph = has_blocks ? eighths[filled] : filled >= 4 ? "#" : " ";
-        put(writer, glyph, strlen(glyph), 1);
+        put(&writer, glyph, strlen(glyph), 1);
     }
 }
 
@@ -184,7 +185,7 @@ void format_cell(const struct column *column, const json_t *values, struct cell 
     } else if (column->format == FORMAT_TEXT || !json_is_number(value)) {
         put_value(&writer, value);
     } else if (column->format == FORMAT_BAR) {
-        put_bar(&writer, json_number_value(value));
+        format_bar(json_number_value(value), BAR_WIDTH, out);
     } else if (column->format == FORMAT_SHARE) {
         struct short_text percent;
         (void)snprintf(percent.text, sizeof percent.text, "%.1f%%", json_number_value(value) * 100);

@@ -201,7 +201,7 @@ bool print_json(const struct page *page, FILE *stream, struct heap_error *error)
     return finish(stream, error);
 }
 
-enum status print_error(const struct heap_error *error) {
+enum status print_failure(const struct heap_error *error) {
     struct cell message;
     format_text(error->message, &message);
     progress_pause();

@@ -15,6 +15,6 @@ bool print_text(const struct page *page, FILE *stream, struct heap_error *error)
 bool print_json(const struct page *page, FILE *stream, struct heap_error *error);
 
 /* One line on standard error. Returns STATUS_ERROR. */
-enum status print_error(const struct heap_error *error);
+enum status print_failure(const struct heap_error *error);
 
 #endif
