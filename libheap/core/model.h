@@ -101,6 +101,10 @@ struct heap {
 struct heap *heap_open_dump(struct dump *dump, const struct heap_options *options,
                             struct heap_error *error);
 
+/* The same, trying only `backend` unless that is NULL. */
+struct heap *heap_open_as(const struct backend *backend, struct dump *dump,
+                          const struct heap_options *options, struct heap_error *error);
+
 /* Tells the user of a limit on this view. The same sentence is kept once. */
 bool heap_add_note(struct heap *heap, struct heap_error *error, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

@@ -25,9 +25,10 @@ static bool fail_unrecognized(const struct heap *heap, struct heap_error *error)
                      info->executable ? info->executable : "this program");
 }
 
-static bool choose_backend(struct heap *heap, struct heap_error *error) {
-    for (size_t i = 0; i < COUNT_OF(backends); i++) {
-        heap->backend = backends[i];
+static bool choose_backend(struct heap *heap, const struct backend *only,
+                           struct heap_error *error) {
+    for (size_t i = 0; i < (only ? 1 : COUNT_OF(backends)); i++) {
+        heap->backend = only ? only : backends[i];
         if (!heap->backend) {
             continue;
         }
@@ -51,7 +52,9 @@ static bool note_gaps(struct heap *heap, struct heap_error *error) {
     const struct dump_info *info = dump_info(heap->dump);
     const struct index *index = &heap->index;
     heap->info.missing_bytes += index->missing_bytes;
-    if (heap->info.missing_bytes > 0 || index->overlapping_areas > 0) {
+    bool has_gaps = heap->info.missing_bytes > 0 || index->overlapping_areas > 0;
+    /* Fewer rules hold in a collection than in a torn heap, so that state stays. */
+    if (has_gaps && heap->info.state != HEAP_COLLECTING) {
         heap->info.state = HEAP_TORN;
     }
     if (info->truncated_bytes > 0 &&
@@ -88,8 +91,8 @@ static bool build_index(struct heap *heap, struct heap_error *error) {
            heap->backend->find_roots(heap, error) && note_gaps(heap, error);
 }
 
-struct heap *heap_open_dump(struct dump *dump, const struct heap_options *options,
-                            struct heap_error *error) {
+struct heap *heap_open_as(const struct backend *backend, struct dump *dump,
+                          const struct heap_options *options, struct heap_error *error) {
     if (!dump) {
         return NULL;
     }
@@ -103,8 +106,8 @@ struct heap *heap_open_dump(struct dump *dump, const struct heap_options *option
     if (options) {
         heap_set_progress(heap, options->progress, options->progress_context);
     }
-    bool opened =
-        choose_backend(heap, error) && freeze_if_running(heap, error) && build_index(heap, error);
+    bool opened = choose_backend(heap, backend, error) && freeze_if_running(heap, error) &&
+                  build_index(heap, error);
     /* A lookup that ran out of memory looks like a symbol that is not there. */
     if (dump_ran_out_of_memory(dump)) {
         opened = heap_fail_memory(error);
@@ -114,6 +117,11 @@ struct heap *heap_open_dump(struct dump *dump, const struct heap_options *option
         return NULL;
     }
     return heap;
+}
+
+struct heap *heap_open_dump(struct dump *dump, const struct heap_options *options,
+                            struct heap_error *error) {
+    return heap_open_as(NULL, dump, options, error);
 }
 
 static struct dump_options file_options(const struct heap_options *options) {

@@ -2,10 +2,16 @@
 
 #include "page/value.h"
 
+#include <string.h>
+
 static const struct column root_columns[] = {
-    {"root_kind", "kind", FORMAT_TEXT}, {"name", "root", FORMAT_TEXT},
-    {"thread", "thread", FORMAT_TEXT},  {"raw", "word", FORMAT_TEXT},
-    {"preview", "value", FORMAT_TEXT},  {0},
+    {"root_kind", "kind", FORMAT_TEXT},
+    {"name", "root", FORMAT_TEXT},
+    {"variable", "variable", FORMAT_TEXT},
+    {"thread", "thread", FORMAT_TEXT},
+    {"raw", "word", FORMAT_TEXT},
+    {"preview", "value", FORMAT_TEXT},
+    {0},
 };
 
 static bool root_row(const struct table *table, size_t index, struct row *row,
@@ -14,7 +20,9 @@ static bool root_row(const struct table *table, size_t index, struct row *row,
     if (!heap_root(table->heap, index, &root, error)) {
         return false;
     }
-    row->values = json_pack("{sosssosb}", "name", value_text(root.name), "root_kind",
+    bool has_variable = root.value.name[0] && strcmp(root.value.name, root.name) != 0;
+    row->values = json_pack("{sososssosb}", "name", value_text(root.name), "variable",
+                            value_text(has_variable ? root.value.name : NULL), "root_kind",
                             heap_root_kind_name(root.kind), "thread",
                             root.thread ? json_integer(root.thread) : json_null(), "conservative",
                             root.is_conservative);

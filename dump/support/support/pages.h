@@ -7,6 +7,9 @@
 /* Pages take memory only once touched. NULL when out of memory. */
 void *pages_allocate(size_t count, size_t item_size);
 
+/* Keeps the contents and zeroes what is added. NULL when out of memory, with `array` unchanged. */
+void *pages_grow(void *array, size_t count, size_t item_size);
+
 /* Accepts NULL. */
 void pages_free(void *array);
 

@@ -51,6 +51,7 @@ struct heap_info {
     const char *runtime; /* "hrt" or "ocaml" */
     const char *version;
     enum heap_state state;
+    const char *phase; /* the collector's, such as "idle" or "marking"; may be NULL */
     enum heap_source source;
     const char *command;
     const char *executable; /* NULL if it was not found */
