@@ -21,9 +21,7 @@ static bool answer_about_self(const char *request, const char *topic) {
     return true;
 }
 
-int main(int argc, char **argv) {
-    /* Characters follow the user's locale; numbers do not, so that output is the same anywhere. */
-    setlocale(LC_CTYPE, "");
+static enum status dispatch(int argc, char **argv) {
     if (argc < 2) {
         help_print(NULL, stderr);
         return STATUS_ERROR;
@@ -41,7 +39,11 @@ int main(int argc, char **argv) {
         help_print(command, stdout);
         return STATUS_OK;
     }
-    enum status status =
-        command->run ? command->run(&invocation) : invocation_report(&invocation, command);
-    return (int)status;
+    return command->run ? command->run(&invocation) : invocation_report(&invocation, command);
+}
+
+int main(int argc, char **argv) {
+    /* Characters follow the user's locale; numbers do not, so that output is the same anywhere. */
+    setlocale(LC_CTYPE, "");
+    return (int)dispatch(argc, argv);
 }
