@@ -11,7 +11,6 @@
 #include "heap/weak.h"
 #include "snapshot/triggers.h"
 
-#include <signal.h>
 #include <time.h>
 
 /* Visiting a root costs about as much as tracing so many bytes. */
@@ -37,7 +36,8 @@ static uint64_t now_ns(void) {
 
 static void announce(enum hrt_event_kind kind, enum hrt_collection collection, uint64_t pause_ns) {
     if (hrt_heap.options.trap) {
-        raise(DECODE_TRAP_SIGNAL);
+        hrt_trap(kind == HRT_EVENT_BEFORE_COLLECTION ? DECODE_TRAP_BEFORE_COLLECTION
+                                                     : DECODE_TRAP_AFTER_COLLECTION);
     }
     if (event_hook) {
         struct hrt_event event = {kind, collection, pause_ns, hrt_descriptor.finalizing.count.word};

@@ -10,6 +10,8 @@
 #include "heap/types.h"
 #include "snapshot/triggers.h"
 
+#include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -152,7 +154,21 @@ struct hrt_mutator *hrt_init(const struct hrt_options *options, struct heap_erro
     return mutator;
 }
 
+void hrt_trap(enum decode_trap reason) {
+    sigset_t trap;
+    sigset_t before;
+    sigemptyset(&trap);
+    sigaddset(&trap, DECODE_TRAP_SIGNAL);
+    pthread_sigmask(SIG_UNBLOCK, &trap, &before);
+    pthread_sigqueue(pthread_self(), DECODE_TRAP_SIGNAL, (union sigval){.sival_int = (int)reason});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
 void hrt_shutdown(struct hrt_mutator *mutator) {
+    if (hrt_heap.options.trap_shutdown) {
+        hrt_step_aside(mutator);
+        hrt_trap(DECODE_TRAP_SHUTDOWN);
+    }
     hrt_triggers_at_exit();
     hrt_detach(mutator);
     hrt_lock();

@@ -41,6 +41,9 @@ HEAP_API_END
 /* Calls the application's hook, and says whether to try again. Needs the lock to be free. */
 bool hrt_report_out_of_memory(struct hrt_mutator *mutator, size_t bytes);
 
+/* Stops this thread for its tracer, if it has one. */
+void hrt_trap(enum decode_trap reason);
+
 static inline size_t hrt_min(size_t left, size_t right) {
     return left < right ? left : right;
 }

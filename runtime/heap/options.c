@@ -109,6 +109,7 @@ static const struct option known[] = {
     OPTION(no_huge_pages, flag),
     OPTION(attach, flag),
     OPTION(trap, flag),
+    OPTION(trap_shutdown, flag),
     OPTION(sites, flag),
     OPTION(poison, flag),
     OPTION(check_regions, flag),

@@ -1,7 +1,6 @@
 /* binary-trees DEPTH HEAP_MIB [--regions], on libhrt. */
+#include "collector/on_hrt.h"
 #include "collector/trees.h"
-
-#include <hrt/hrt.h>
 
 struct node {
     hrt_header header;
@@ -10,13 +9,6 @@ struct node {
 };
 
 static const struct hrt_type *node_type;
-
-static inline struct node *checked(struct node *node) {
-    if (!node) {
-        out_of_memory();
-    }
-    return node;
-}
 
 static struct node *build(struct hrt_mutator *mutator, int depth) {
     if (depth == 0) {
@@ -67,27 +59,16 @@ int main(int argc, char **argv) {
     long heap_mib;
     bool regions = argc == 4 && strcmp(argv[3], "--regions") == 0;
     if (argc != 3 + regions || !parse_between(argv[1], 0, MAX_DEPTH, &depth) ||
-        !parse_between(argv[2], 1, (long)(SIZE_MAX >> 21), &heap_mib)) {
+        !parse_between(argv[2], 1, MAX_HEAP_MIB, &heap_mib)) {
         fputs("usage: binary-trees DEPTH HEAP_MIB [--regions]\n", stderr);
         return 2;
     }
     static const struct hrt_field fields[] = {HRT_FIELD(struct node, left, HRT_POINTER),
                                               HRT_FIELD(struct node, right, HRT_POINTER)};
-    struct hrt_type_spec spec = {.name = "node", HRT_STRUCT(struct node, fields)};
-    struct hrt_options options = {.heap_size = (size_t)heap_mib << 20};
-    struct heap_error error;
-    struct hrt_mutator *mutator = hrt_init(&options, &error);
-    node_type = mutator ? hrt_type_register(&spec, &error) : NULL;
-    if (!node_type) {
-        fprintf(stderr, "binary-trees: %s\n", error.message);
-        return 2;
-    }
-
-    printf("checksum %ld\n", run(mutator, (int)depth, regions));
-    struct decode_statistics statistics = hrt_get_statistics().collector;
-    fprintf(stderr, "collections %llu minor, %llu major; paused %.1f ms; longest pause %.2f ms\n",
-            (unsigned long long)statistics.minor_collections,
-            (unsigned long long)statistics.major_collections,
-            (double)statistics.total_pause_ns / 1e6, (double)statistics.longest_pause_ns / 1e6);
+    struct hrt_mutator *mutator = start_heap(heap_mib);
+    node_type =
+        register_type((struct hrt_type_spec){.name = "node", HRT_STRUCT(struct node, fields)});
+    long checksum = run(mutator, (int)depth, regions);
+    report(checksum, heap_pauses());
     return 0;
 }

@@ -1,1 +1,2 @@
 binary_trees = executable('binary-trees', 'binary-trees.c', dependencies: hrt_dep)
+subdir('collector')

@@ -40,8 +40,17 @@ enum {
     DECODE_NOTE_DESCRIPTOR = 0x48525401
 };
 
-/* With HRT_OPTIONS=trap, the collecting thread raises this before and after each collection. */
+/*
+ * Under the options `trap` and `trap_shutdown`, a thread queues this signal to itself, with one of
+ * the values below, so that a tracer can look at the heap. An untraced process ignores it.
+ */
 #define DECODE_TRAP_SIGNAL SIGURG
+
+enum decode_trap {
+    DECODE_TRAP_BEFORE_COLLECTION = 0x68727401,
+    DECODE_TRAP_AFTER_COLLECTION,
+    DECODE_TRAP_SHUTDOWN,
+};
 
 /* Freed memory is filled with this byte under DECODE_OPTION_POISON. */
 enum {

@@ -31,8 +31,9 @@ struct hrt_options {
     bool no_generations;
     bool no_huge_pages;
 
-    bool attach; /* lets any process of the same user attach, in spite of Yama */
-    bool trap;   /* raises a signal for a tracer before and after each collection */
+    bool attach;        /* lets any process of the same user attach, in spite of Yama */
+    bool trap;          /* raises a signal for a tracer before and after each collection */
+    bool trap_shutdown; /* and on entering hrt_shutdown */
     bool sites;
     bool poison;
     bool check_regions;

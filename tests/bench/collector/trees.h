@@ -5,9 +5,7 @@
 #ifndef BENCH_TREES_H
 #define BENCH_TREES_H
 
-#include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "bench.h"
 
 enum {
     MIN_DEPTH = 4,
@@ -16,17 +14,6 @@ enum {
 
 static inline long trees_of_depth(int depth, int max_depth) {
     return 1L << (max_depth - depth + MIN_DEPTH);
-}
-
-static inline bool parse_between(const char *text, long least, long most, long *number) {
-    char *end;
-    *number = strtol(text, &end, 10);
-    return end != text && *end == '\0' && *number >= least && *number <= most;
-}
-
-static inline __attribute__((noreturn, cold)) void out_of_memory(void) {
-    fputs("out of memory\n", stderr);
-    exit(1);
 }
 
 #endif
