@@ -23,7 +23,8 @@ bool hrt_closures_register(struct hrt_closures *closures, struct heap_error *err
     struct hrt_type_spec closure = {.name = "closure",
                                     HRT_STRUCT(struct hrt_closure, closure_fields),
                                     .kind = HRT_ARRAY,
-                                    .scheme = &closures->definition};
+                                    .scheme = &closures->definition,
+                                    .holds_addresses = true};
     struct hrt_type_spec partial = closure;
     partial.name = "partial application";
     struct hrt_type_spec tuple = {.name = "tuple",

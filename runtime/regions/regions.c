@@ -190,18 +190,3 @@ void hrt_locals_each_run(const struct hrt_locals *locals,
     hrt_arenas_each_run(locals, locals->shared.arenas[0].base, hrt_locals_live_top(locals), visit,
                         context);
 }
-
-void hrt_locals_each_range(const struct hrt_locals *locals, hrt_range_visitor *visit,
-                           void *context) {
-    if (locals->shared.cursor == 0) {
-        return;
-    }
-    visit(context, locals->regions, locals->capacity * sizeof *locals->regions);
-    visit(context, locals->ended, (locals->shared.ended_mask + 1) * sizeof *locals->ended);
-    for (int i = 0; i < DECODE_MAX_ARENAS; i++) {
-        const struct decode_arena *arena = &locals->shared.arenas[i];
-        if (arena->base != 0 && arena->resident != 0) {
-            visit(context, (const void *)(uintptr_t)arena->base, (size_t)arena->resident);
-        }
-    }
-}

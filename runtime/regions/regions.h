@@ -14,12 +14,6 @@ void hrt_locals_deinit(struct hrt_locals *locals);
 void hrt_locals_each_run(const struct hrt_locals *locals,
                          void (*visit)(void *context, char *start, char *end), void *context);
 
-/* The memory that a snapshot needs, beside `locals` itself. Both are safe in a signal handler. */
-typedef void hrt_range_visitor(void *context, const void *start, size_t size);
-void hrt_locals_each_range(const struct hrt_locals *locals, hrt_range_visitor *visit,
-                           void *context);
-void hrt_sites_each_range(hrt_range_visitor *visit, void *context);
-
 /* Checking mode's part of the write barrier. `referent` has no tag, and may be NULL. */
 void hrt_regions_check_store(struct hrt_mutator *mutator, void *holder, void *slot, void *referent);
 
