@@ -5,9 +5,10 @@
 #include "heap/types.h"
 #include "heap/weak.h"
 
-/* Objects wait this long between being prefetched and being read. A power of two. */
 enum {
-    PREFETCH_QUEUE_SIZE = 16
+    PREFETCH_QUEUE_SIZE = 16, /* a power of two */
+    NEAR_BYTES = 256,
+    LOOKAHEAD_BYTES = 1024, /* downwards, since objects mostly refer to older ones */
 };
 
 /* Copied into a local variable for the inner loop, since a store to a mark could alias it. */
@@ -31,7 +32,7 @@ void hrt_mark_begin(bool major, bool evacuating) {
         .size = spaces->size.word,
         .marks = hrt_cell_pointer(major ? spaces->marks : spaces->starts),
         .lines = hrt_cell_pointer(spaces->lines),
-        .top = hrt_scratch.mark_stack,
+        .top = hrt_scratch.mark_stack + 1, /* above a NULL */
     };
     root_count = 0;
     is_evacuating = evacuating;
@@ -131,46 +132,79 @@ DECODE_INLINE void scan_general(struct marker *marker, hrt_word *object,
     visit_fields(marker, object, header, is_weak ? hrt_weak_discover(object) : 0, careful);
 }
 
+/* Testing each bit, unlike counting zeros, lets a slot be loaded before the type is known. */
+DECODE_INLINE void visit_simple(struct marker *marker, hrt_word *object, uint32_t references,
+                                struct decode_scheme scheme, bool careful) {
+    for (hrt_word *slot = object + 1; references != 0; references >>= 1, slot++) {
+        if (references & 1) {
+            visit(marker, slot, scheme, careful);
+        }
+    }
+}
+
 DECODE_INLINE void scan(struct marker *marker, hrt_word *object, bool careful) {
     uintptr_t first = object[0];
-    const struct hrt_type_info *info = hrt_type_infos[decode_tag_type(decode_header_tag(first))];
+    const struct hrt_type_info *info = hrt_type_info_of(first);
     if (decode_header_color(first) == DECODE_COLOR_YOUNG) {
-        object[0] = (uintptr_t)decode_header_with_color(first, DECODE_COLOR_OLD);
+        object[0] = first | (uintptr_t)decode_header_with_color(0, DECODE_COLOR_OLD);
     }
     size_t bytes = info->simple_bytes;
     if (__builtin_expect(bytes == 0, 0)) {
         scan_general(marker, object, info, careful);
         return;
     }
-    uint32_t references = info->references;
-    struct decode_scheme scheme = {
-        info->scheme.pattern, DECODE_SCHEME_DYNTAGGED, info->scheme.tag_bits, {0}};
     size_t offset = (uintptr_t)object - marker->base;
     marker->lines[offset / DECODE_LINE_BYTES] = 1;
     marker->lines[(offset + bytes - 1) / DECODE_LINE_BYTES] = 1;
     marker->marked_bytes += bytes;
-    for (; references != 0; references &= references - 1) {
-        visit(marker, object + __builtin_ctz(references), scheme, careful);
+    if (info->scheme.tag_bits == 0) {
+        struct decode_scheme plain = DECODE_LOWTAGGEDREF(0);
+        visit_simple(marker, object, info->references, plain, careful);
+    } else {
+        struct decode_scheme tagged =
+            DECODE_DYNTAGGEDREF(info->scheme.tag_bits, info->scheme.pattern);
+        visit_simple(marker, object, info->references, tagged, careful);
     }
 }
 
-/* Depth first, except that objects pass through a short queue while their memory is fetched. */
-DECODE_INLINE void drain(bool careful) {
-    struct marker marker = shared_marker;
-    void **bottom = hrt_scratch.mark_stack;
-    void *queue[PREFETCH_QUEUE_SIZE];
-    size_t head = 0;
-    size_t tail = 0;
+/* Objects whose memory is on its way. */
+struct prefetch_queue {
+    void *objects[PREFETCH_QUEUE_SIZE];
+    size_t head;
+    size_t tail;
+};
+
+/*
+ * Depth first while that stays near the `last` object, as it does in whatever was built in order.
+ * An object further away waits in the queue for its memory. NULL when nothing is left.
+ */
+DECODE_INLINE void *next_object(struct marker *marker, struct prefetch_queue *queue,
+                                const void *last) {
     for (;;) {
-        while (marker.top != bottom && tail - head < PREFETCH_QUEUE_SIZE) {
-            void *object = *--marker.top;
-            __builtin_prefetch(object);
-            queue[tail++ % PREFETCH_QUEUE_SIZE] = object;
+        void *object = marker->top[-1];
+        if (__builtin_expect((uintptr_t)object - (uintptr_t)last + NEAR_BYTES < 2 * NEAR_BYTES,
+                             1)) {
+            marker->top--;
+            __builtin_prefetch((char *)object - LOOKAHEAD_BYTES);
+            return object;
         }
-        if (head == tail) {
+        if (!object || queue->tail - queue->head == PREFETCH_QUEUE_SIZE) {
             break;
         }
-        scan(&marker, queue[head++ % PREFETCH_QUEUE_SIZE], careful);
+        marker->top--;
+        __builtin_prefetch(object);
+        queue->objects[queue->tail++ % PREFETCH_QUEUE_SIZE] = object;
+    }
+    return queue->head == queue->tail ? NULL : queue->objects[queue->head++ % PREFETCH_QUEUE_SIZE];
+}
+
+DECODE_INLINE void drain(bool careful) {
+    struct marker marker = shared_marker;
+    struct prefetch_queue queue;
+    queue.head = 0;
+    queue.tail = 0;
+    for (void *object = (void *)marker.base; (object = next_object(&marker, &queue, object));) {
+        scan(&marker, object, careful);
     }
     shared_marker = marker;
 }

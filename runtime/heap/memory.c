@@ -56,6 +56,17 @@ enum {
     BYTES_PER_RUN_BYTE = 2 * DECODE_LINE_BYTES / sizeof(struct decode_run),
 };
 
+/* An object is pushed at most once, so a stack with a slot for each granule cannot overflow. */
+static size_t mark_stack_bytes(uint64_t space_bytes) {
+    uint64_t held = space_bytes < hrt_heap.max_bytes ? space_bytes : hrt_heap.max_bytes;
+    return (size_t)held / BYTES_PER_STACK_BYTE + sizeof(void *);
+}
+
+static bool commit_mark_stack(size_t space_bytes) {
+    size_t bytes = mark_stack_bytes(space_bytes);
+    return mprotect(hrt_scratch.mark_stack, bytes, PROT_READ | PROT_WRITE) == 0;
+}
+
 static uintptr_t carve(uint64_t *next, uint64_t bytes) {
     uintptr_t start = (uintptr_t)*next;
     *next += (bytes + HRT_COMMIT_BYTES - 1) / HRT_COMMIT_BYTES * HRT_COMMIT_BYTES;
@@ -81,7 +92,7 @@ static uint64_t lay_out(uint64_t base, uint64_t max_bytes) {
         spaces->site_indexes.word = carve(&next, size / BYTES_PER_SITE_BYTE);
     }
     hrt_scratch.large_pages = (uint8_t *)carve(&next, (size - block_bytes) / hrt_page_bytes());
-    hrt_scratch.mark_stack = (void **)carve(&next, max_bytes / BYTES_PER_STACK_BYTE);
+    hrt_scratch.mark_stack = (void **)carve(&next, mark_stack_bytes(max_bytes));
     return next;
 }
 
@@ -100,7 +111,7 @@ bool hrt_spaces_reserve(size_t max_bytes) {
         madvise(hrt_cell_pointer(hrt_descriptor.spaces.base), hrt_descriptor.spaces.size.word,
                 MADV_HUGEPAGE);
     }
-    return true;
+    return commit_mark_stack(0);
 }
 
 void hrt_spaces_free(void) {
@@ -110,12 +121,6 @@ void hrt_spaces_free(void) {
 
 static bool commit_share(decode_cell table, size_t offset, size_t bytes, size_t ratio) {
     return hrt_memory_commit((char *)table.word + offset / ratio, bytes / ratio);
-}
-
-/* An object is pushed at most once, so a stack with a slot for each granule cannot overflow. */
-static bool commit_mark_stack(size_t space_bytes) {
-    size_t bytes = hrt_min(space_bytes, hrt_heap.max_bytes) / BYTES_PER_STACK_BYTE;
-    return mprotect(hrt_scratch.mark_stack, bytes, PROT_READ | PROT_WRITE) == 0;
 }
 
 bool hrt_spaces_commit(size_t offset, size_t bytes) {
@@ -143,7 +148,7 @@ void hrt_spaces_trim_mark_stack(void) {
     enum {
         KEPT_BYTES = HRT_MIB
     };
-    size_t bytes = hrt_min(reservation.committed_bytes, hrt_heap.max_bytes) / BYTES_PER_STACK_BYTE;
+    size_t bytes = mark_stack_bytes(reservation.committed_bytes);
     if (bytes > KEPT_BYTES && hrt_scratch.mark_stack[KEPT_BYTES / sizeof(void *) - 1]) {
         hrt_scratch.mark_stack[KEPT_BYTES / sizeof(void *) - 1] = NULL;
         hrt_memory_release((char *)hrt_scratch.mark_stack + KEPT_BYTES, bytes - KEPT_BYTES);

@@ -2,7 +2,7 @@
 
 #include "heap/threads.h"
 
-struct hrt_type_info *hrt_type_infos[HRT_MAX_TYPES];
+struct hrt_type_info *hrt_type_infos[DECODE_TAG_MASK + 1];
 struct decode_scheme hrt_schemes[DECODE_MAX_SCHEMES];
 
 static struct hrt_table records = {&hrt_descriptor.types, sizeof(struct decode_type_record), 0};
@@ -16,8 +16,10 @@ bool hrt_types_init(void) {
 
 void hrt_types_free(void) {
     for (size_t id = 1; id < hrt_table_count(&records); id++) {
-        hrt_type_info_destroy(hrt_type_infos[id]);
+        struct hrt_type_info *info = hrt_type_infos[id];
         hrt_type_infos[id] = NULL;
+        hrt_type_infos[decode_header_tag(info->type.header[0])] = NULL;
+        hrt_type_info_destroy(info);
     }
     hrt_table_free(&records);
 }
@@ -76,6 +78,8 @@ static struct hrt_type_info *add_type(const struct hrt_type_spec *spec, struct h
     }
     struct hrt_type_info *info = hrt_type_info_create(spec, (uint32_t)id, error);
     if (info) {
+        uint32_t tag = decode_header_tag(info->type.header[0]);
+        __atomic_store_n(&hrt_type_infos[tag], info, __ATOMIC_RELEASE);
         __atomic_store_n(&hrt_type_infos[id], info, __ATOMIC_RELEASE);
         hrt_table_append(&records, &info->record);
     }

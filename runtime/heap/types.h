@@ -15,7 +15,7 @@ struct hrt_type_info {
      * tag bits for them all. Its header's pfbits are decoded once, into `references`.
      */
     uint32_t simple_bytes; /* 0 if it is not simple */
-    uint32_t references;   /* bit n says that word n of the object is traced */
+    uint32_t references;   /* bit n says that word n + 1 of the object is traced */
     struct decode_scheme scheme;
 
     size_t last_word;      /* of the object, in `word_schemes`; those after it are like it */
@@ -24,14 +24,14 @@ struct hrt_type_info {
     struct decode_type_record record;
 };
 
-/* Entries never change or move once they are set, so they are read without the lock. */
-extern struct hrt_type_info *hrt_type_infos[HRT_MAX_TYPES];
+/* Types are entered by number and by tag. Entries never change or move once they are set, so they
+ * are read without the lock. */
+extern struct hrt_type_info *hrt_type_infos[DECODE_TAG_MASK + 1];
 extern struct decode_scheme hrt_schemes[DECODE_MAX_SCHEMES];
 
 /* By the first word of an object; NULL if that is no header of ours. */
 static inline const struct hrt_type_info *hrt_type_info_of(uintptr_t first) {
-    uint32_t id = decode_tag_type(decode_header_tag(first));
-    return id < HRT_MAX_TYPES ? hrt_type_infos[id] : NULL;
+    return hrt_type_infos[decode_header_tag(first)];
 }
 
 static inline int hrt_scheme_at(const struct hrt_type_info *info, size_t word) {

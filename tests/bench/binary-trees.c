@@ -10,14 +10,33 @@ struct node {
 
 static const struct hrt_type *node_type;
 
-static struct node *build(struct hrt_mutator *mutator, int depth) {
+/* Returned in two registers, so that the allocation cursor stays out of memory. */
+struct built {
+    struct node *tree;
+    hrt_cursor cursor;
+};
+
+static inline struct built make(struct hrt_mutator *mutator, hrt_cursor cursor, struct node *left,
+                                struct node *right) {
+    struct node *node = checked(
+        HRT_MAKE_AT(mutator, &cursor, node_type, struct node, .left = left, .right = right));
+    return (struct built){node, cursor};
+}
+
+static struct built build_at(struct hrt_mutator *mutator, hrt_cursor cursor, int depth) {
     if (depth == 0) {
-        return checked(HRT_MAKE(mutator, node_type, struct node, .left = NULL));
+        return make(mutator, cursor, NULL, NULL);
     }
-    hrt_handle left = hrt_push(mutator, build(mutator, depth - 1));
-    struct node *right = build(mutator, depth - 1);
-    return checked(
-        HRT_MAKE(mutator, node_type, struct node, .left = hrt_pop(mutator, left), .right = right));
+    struct built left = build_at(mutator, cursor, depth - 1);
+    hrt_handle held = hrt_push(mutator, left.tree);
+    struct built right = build_at(mutator, left.cursor, depth - 1);
+    return make(mutator, right.cursor, hrt_pop(mutator, held), right.tree);
+}
+
+static struct node *build(struct hrt_mutator *mutator, int depth) {
+    struct built built = build_at(mutator, hrt_cursor_load(mutator), depth);
+    hrt_cursor_save(mutator, built.cursor);
+    return built.tree;
 }
 
 /* Locals never move, so they need no roots. */

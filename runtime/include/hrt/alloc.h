@@ -75,28 +75,43 @@ enum {
     HRT_PREFETCH_BYTES = 512
 };
 
+/* A word at a time: as one block, fields that were just computed would go through the stack. */
+DECODE_INLINE void hrt_copy_fields(void *object, const void *model, size_t size) {
+#pragma GCC unroll 64
+    for (size_t offset = sizeof(hrt_header); offset < size; offset += sizeof(hrt_word)) {
+        uintptr_t word;
+        memcpy(&word, (const char *)model + offset, sizeof word);
+        __asm__("" : "+r"(word)); /* nor should they be gathered into a vector */
+        memcpy((char *)object + offset, &word, sizeof word);
+    }
+}
+
+/* Builds a copy of the struct at `model` in memory that has room, and returns the next address. */
+DECODE_INLINE uintptr_t hrt_object_fill(void *object, const struct hrt_type *type,
+                                        const void *model, size_t size) {
+    size_t bytes = (size + DECODE_GRANULE - 1) & ~(size_t)(DECODE_GRANULE - 1);
+    if (!object) {
+        __builtin_unreachable(); /* spares the caller its test for failure */
+    }
+    __builtin_prefetch((char *)object + HRT_PREFETCH_BYTES, 1);
+    memcpy(object, type->header, sizeof(hrt_header));
+    hrt_copy_fields(object, model, size);
+    memset((char *)object + size, 0, bytes - size);
+    return (uintptr_t)object + bytes;
+}
+
 /* A copy of the struct at `model`, whose own header is ignored. `size` is the struct's. */
 DECODE_INLINE void *hrt_make_at(struct hrt_mutator *mutator, hrt_cursor *cursor,
                                 const struct hrt_type *type, const void *model, size_t size) {
-    const char *fields = (const char *)model + sizeof(hrt_header);
-    char *object = (char *)cursor->next;
-    if (!hrt_fits(mutator, cursor->next, type)) {
-        memcpy(mutator->staging + 1, fields, size - sizeof(hrt_header));
-        hrt_cursor_save(mutator, *cursor);
-        object = (char *)hrt_make_slow(mutator, type, size);
-        cursor->next = mutator->shared.cursor.word;
+    void *object = (void *)cursor->next;
+    if (hrt_fits(mutator, cursor->next, type)) {
+        cursor->next = hrt_object_fill(object, type, model, size);
         return object;
     }
-    __builtin_prefetch(object + HRT_PREFETCH_BYTES, 1);
-    memcpy(object, type->header, sizeof(hrt_header));
-    memcpy(object + sizeof(hrt_header), fields, size - sizeof(hrt_header));
-    if (size % DECODE_GRANULE != 0) {
-        memset(object + size, 0, DECODE_GRANULE - size % DECODE_GRANULE);
-    }
-    cursor->next += (size + DECODE_GRANULE - 1) & ~(size_t)(DECODE_GRANULE - 1);
-    if (!object) {
-        __builtin_unreachable();
-    }
+    hrt_copy_fields(mutator->staging, model, size);
+    hrt_cursor_save(mutator, *cursor);
+    object = hrt_make_slow(mutator, type, size);
+    cursor->next = mutator->shared.cursor.word;
     return object;
 }
 

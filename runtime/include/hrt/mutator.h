@@ -10,6 +10,7 @@
 #include <decode/error.h>
 #include <decode/header.h>
 #include <hrt/locals.h>
+#include <hrt/order.h>
 
 #include <stddef.h>
 
@@ -48,11 +49,6 @@ static inline void hrt_safepoint(struct hrt_mutator *mutator) {
     if (__builtin_expect(__atomic_load_n(&mutator->stop_requested, __ATOMIC_RELAXED) != 0, 0)) {
         hrt_safepoint_slow(mutator);
     }
-}
-
-/* Keeps earlier stores ahead of later ones, for whoever stops this thread between the two. */
-DECODE_INLINE void hrt_order_stores(void) {
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
 HEAP_API_END
