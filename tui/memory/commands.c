@@ -1,3 +1,3 @@
-#include "cli/command.h"
+#include "memory.h"
 
-const struct command *const memory_commands[] = {NULL};
+const struct command *const memory_commands[] = {&command_top, NULL};

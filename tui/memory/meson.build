@@ -1,3 +1,5 @@
 tui_sources += files(
   'commands.c',
+  'rows.c',
+  'top.c',
 )

@@ -29,9 +29,12 @@ struct heap_suspect {
     enum heap_suspect_kind kind;
     heap_id object;
     uint64_t count;
-    struct heap_amount retained;
-    uint64_t external_bytes;                /* among the retained */
-    struct heap_part parts[HEAP_MAX_PARTS]; /* the largest, and always the commonest closure */
+    uint64_t retained_bytes;
+
+    /* The rest leaves out any suspect that lies under this one. */
+    struct heap_amount accumulated;
+    uint64_t external_bytes;                /* among the accumulated */
+    struct heap_part parts[HEAP_MAX_PARTS]; /* the largest, with the commonest closure if any */
     size_t part_count;
 };
 

@@ -6,8 +6,9 @@
 
 HEAP_API_BEGIN
 
-/* In place of a root's index, for static data that no root leads to. */
+/* In place of a root's index and name, for static data that no root leads to. */
 #define HEAP_NO_ROOT UINT64_MAX
+#define HEAP_STATIC_DATA "(static data)"
 
 struct heap_path_step {
     /*

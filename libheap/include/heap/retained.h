@@ -56,7 +56,7 @@ struct heap_group {
     const char *name;
     struct heap_amount amount; /* of its members; under a root, of all that they retain */
     uint64_t retained_bytes;   /* a member that another dominates is not counted twice */
-    heap_id largest;           /* the member that retains most */
+    heap_id largest; /* the member that retains most; HEAP_NO_OBJECT if it has only buffers */
 };
 
 struct heap_groups {

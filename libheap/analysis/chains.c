@@ -1,0 +1,170 @@
+#include "chains.h"
+
+#include "bits.h"
+#include "pace.h"
+
+enum {
+    SHORTEST_CHAIN = 8,
+    MOST_HOPS = 3,     /* from one cell to the next */
+    RIVAL_DIVISOR = 4, /* a like sibling that retains a quarter as much makes it a tree */
+    WORTH_REMEMBERING = 256,
+};
+
+struct member {
+    heap_id id;
+    struct object_ref ref;
+    const char *type;
+};
+
+struct follower {
+    struct heap *heap;
+    const struct dominators *tree;
+    const struct extent *extent;
+    const char *type; /* of the cells */
+    bool out_of_memory;
+    struct scan_batch batch;
+};
+
+/* The objects that a member both refers to and dominates. None if it is too wide for a cell. */
+struct offspring {
+    size_t count;
+    heap_id ids[SCAN_OBJECTS];
+    struct object_ref refs[SCAN_OBJECTS];
+    const char *types[SCAN_OBJECTS];
+};
+
+static void find_offspring(struct follower *follower, heap_id parent, struct object_ref ref,
+                           struct offspring *out) {
+    struct heap *heap = follower->heap;
+    struct scan_batch *batch = &follower->batch;
+    batch->objects[0] = ref;
+    batch->count = 1;
+    batch->next = 0;
+    batch->resume = 0;
+    heap->backend->scan(heap, batch);
+    out->count = 0;
+    for (size_t i = 0; batch->target_count <= SCAN_OBJECTS && i < batch->target_count; i++) {
+        uint64_t position = heap_locate(heap, &batch->targets[i], &follower->extent);
+        if (position == INDEX_NOWHERE) {
+            continue;
+        }
+        out->ids[out->count] = index_rank(&heap->index, position);
+        out->refs[out->count] = index_ref_in(follower->extent, batch->targets[i]);
+        out->count += dominators_parent(follower->tree, out->ids[out->count]) == parent;
+    }
+    if (!heap->backend->name_types(heap, out->refs, out->count, out->types)) {
+        follower->out_of_memory = true;
+        out->count = 0;
+    }
+}
+
+/* A cell if there is one, and of those the one that retains most. */
+static size_t choose_heir(const struct follower *follower, const struct offspring *offspring) {
+    size_t best = 0;
+    for (size_t i = 1; i < offspring->count; i++) {
+        int by_type = COMPARE(offspring->types[i] == follower->type,
+                              offspring->types[best] == follower->type);
+        if (by_type > 0 ||
+            (by_type == 0 && dominators_retained(follower->tree, offspring->ids[i]) >
+                                 dominators_retained(follower->tree, offspring->ids[best]))) {
+            best = i;
+        }
+    }
+    return best;
+}
+
+static bool leads_to_cell(struct follower *follower, heap_id object, struct object_ref ref) {
+    struct offspring offspring;
+    find_offspring(follower, object, ref, &offspring);
+    return offspring.count > 0 &&
+           offspring.types[choose_heir(follower, &offspring)] == follower->type;
+}
+
+/* An element that merely has the type of the cells, as a pair in a list may, is no rival. */
+static bool has_rival(struct follower *follower, const struct offspring *offspring, size_t heir) {
+    uint64_t least = dominators_retained(follower->tree, offspring->ids[heir]) / RIVAL_DIVISOR;
+    for (size_t i = 0; i < offspring->count; i++) {
+        if (offspring->ids[i] != offspring->ids[heir] &&
+            offspring->types[i] == offspring->types[heir] &&
+            dominators_retained(follower->tree, offspring->ids[i]) >= least &&
+            (offspring->types[i] != follower->type ||
+             leads_to_cell(follower, offspring->ids[i], offspring->refs[i]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Moves on to the next cell, storing each object on the way. Returns how many; 0 at the end. */
+static size_t advance(struct follower *follower, struct member *cell, heap_id hops[MOST_HOPS]) {
+    for (size_t hop = 0; hop < MOST_HOPS; hop++) {
+        struct offspring offspring;
+        find_offspring(follower, cell->id, cell->ref, &offspring);
+        size_t heir = choose_heir(follower, &offspring);
+        if (offspring.count == 0 || has_rival(follower, &offspring, heir)) {
+            return 0;
+        }
+        *cell = (struct member){offspring.ids[heir], offspring.refs[heir], offspring.types[heir]};
+        hops[hop] = cell->id;
+        if (cell->type == follower->type) {
+            return hop + 1;
+        }
+    }
+    return 0;
+}
+
+static bool count_cells(struct follower *follower, struct member cell, uint64_t most,
+                        uint64_t *folded, uint64_t *cells, struct heap_error *error) {
+    struct pace pace = pace_start(follower->heap, "following a chain", 0);
+    heap_id hops[MOST_HOPS];
+    size_t hop_count;
+    for (*cells = 1; *cells < most && (hop_count = advance(follower, &cell, hops)) > 0; ++*cells) {
+        for (size_t i = 0; folded && i < hop_count; i++) {
+            bits_set(folded, hops[i]);
+        }
+        if (!pace_advance(&pace, 1, error)) {
+            return false;
+        }
+    }
+    return !follower->out_of_memory || heap_fail_memory(error);
+}
+
+bool chains_follow(struct heap *heap, struct dominators *tree, heap_id head, uint64_t *folded,
+                   uint64_t *cells, struct heap_error *error) {
+    const uint64_t *known = folded ? NULL : map_find(&tree->chain_lengths, head);
+    *cells = known ? *known : 1;
+    if (known || !dominators_reach(tree, head)) {
+        return true;
+    }
+    struct member first = {.id = head, .ref = index_ref(&heap->index, head)};
+    struct follower follower = {
+        .heap = heap,
+        .tree = tree,
+        .extent = heap->index.extents.items,
+        .type = objects_type_of(heap, first.ref),
+    };
+    if (!follower.type) {
+        return heap_fail_memory(error);
+    }
+    if (!count_cells(&follower, first, SHORTEST_CHAIN, NULL, cells, error)) {
+        return false;
+    }
+    if (*cells < SHORTEST_CHAIN) {
+        *cells = 1;
+        return true;
+    }
+    if (!count_cells(&follower, first, UINT64_MAX, folded, cells, error)) {
+        return false;
+    }
+    uint64_t *memory = *cells >= WORTH_REMEMBERING ? map_insert(&tree->chain_lengths, head) : NULL;
+    if (memory) {
+        *memory = *cells;
+    }
+    return true;
+}
+
+bool heap_chain_length(struct heap *heap, heap_id object, uint64_t *cells,
+                       struct heap_error *error) {
+    struct dominators *tree = dominators_of(heap, error);
+    return tree && chains_follow(heap, tree, object, NULL, cells, error);
+}

@@ -1,0 +1,52 @@
+/*
+ * The object graph, copied into as few bytes as a depth-first search can use. Garbage is copied
+ * too, since that costs less than finding out what is garbage.
+ */
+#ifndef ANALYSIS_GRAPH_H
+#define ANALYSIS_GRAPH_H
+
+#include "buffers.h"
+#include "chunks.h"
+
+/* In a head, the lane; in a lane, the mark of a vertex's last edge. */
+#define GRAPH_FLAG (UINT32_C(1) << 31)
+#define GRAPH_MAX_VERTICES (GRAPH_FLAG - 2)
+
+/* Two bits a vertex, so that most steps of the search are decided from the cache. */
+enum vertex_state {
+    VERTEX_LEAF,
+    VERTEX_ONE_EDGE,   /* its head is the target */
+    VERTEX_MANY_EDGES, /* its head is a place in a lane */
+    VERTEX_VISITED,    /* its head is its number in the search */
+};
+
+struct graph_lane {
+    uint32_t *targets;
+    size_t count;
+    size_t capacity;
+    uint64_t edge_count; /* with those that are kept in heads */
+};
+
+struct graph {
+    uint32_t vertex_count;
+    uint32_t *heads;
+    uint64_t *states;
+    struct graph_lane lanes[CHUNK_LANES];
+};
+
+/* Release it even on failure. */
+bool graph_build(struct graph *graph, const struct heap *heap, const struct buffers *buffers,
+                 struct heap_error *error);
+void graph_drop_edges(struct graph *graph);
+void graph_deinit(struct graph *graph);
+
+static inline enum vertex_state graph_state(const uint64_t *states, uint32_t vertex) {
+    return (enum vertex_state)(states[vertex / 32] >> (vertex % 32 * 2) & 3);
+}
+
+/* Only ever from VERTEX_LEAF, or to VERTEX_VISITED. */
+static inline void graph_set_state(uint64_t *states, uint32_t vertex, enum vertex_state state) {
+    states[vertex / 32] |= (uint64_t)state << (vertex % 32 * 2);
+}
+
+#endif

@@ -1,0 +1,172 @@
+#include "ranking.h"
+
+#include "bits.h"
+#include "chains.h"
+#include "pace.h"
+
+enum {
+    DIGIT_BITS = 8,
+    DIGIT_VALUES = 1 << DIGIT_BITS,
+    FEWEST_CANDIDATES = 1024,
+};
+
+struct keyed {
+    uint32_t key;
+    heap_id object;
+};
+
+static void sort_by_digit(const struct keyed *from, struct keyed *to, size_t count,
+                          unsigned shift) {
+    size_t places[DIGIT_VALUES] = {0};
+    for (size_t i = 0; i < count; i++) {
+        places[(from[i].key >> shift) % DIGIT_VALUES]++;
+    }
+    size_t place = 0;
+    for (unsigned digit = DIGIT_VALUES; digit-- > 0;) {
+        size_t taken = places[digit];
+        places[digit] = place;
+        place += taken;
+    }
+    for (size_t i = 0; i < count; i++) {
+        to[places[(from[i].key >> shift) % DIGIT_VALUES]++] = from[i];
+    }
+}
+
+/* By one half of the retained size. `scratch` has room for twice the count. */
+static void sort_by_half(const struct dominators *tree, heap_id *objects, size_t count,
+                         unsigned half_shift, struct keyed *scratch) {
+    struct keyed *current = scratch;
+    struct keyed *spare = scratch + count;
+    uint32_t varying = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t key = (uint32_t)(dominators_retained(tree, objects[i]) >> half_shift);
+        current[i] = (struct keyed){key, objects[i]};
+        varying |= key ^ current[0].key;
+    }
+    for (unsigned shift = 0; shift < 32; shift += DIGIT_BITS) {
+        if ((varying >> shift) % DIGIT_VALUES != 0) {
+            struct keyed *sorted = spare;
+            sort_by_digit(current, sorted, count, shift);
+            spare = current;
+            current = sorted;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        objects[i] = current[i].object;
+    }
+}
+
+bool ranking_sort(const struct dominators *tree, heap_id *objects, size_t count,
+                  struct heap_error *error) {
+    AUTO_PAGES struct keyed *scratch = pages_allocate(2 * count, sizeof *scratch);
+    if (!scratch) {
+        return heap_fail_memory(error);
+    }
+    sort_by_half(tree, objects, count, 0, scratch);
+    if (tree->retained_high) {
+        sort_by_half(tree, objects, count, 32, scratch);
+    }
+    return true;
+}
+
+bool ranking_publish(const struct dominators *tree, id_vector *objects, struct heap_objects *out,
+                     struct heap_error *error) {
+    if (!ranking_sort(tree, objects->items, objects->count, error)) {
+        return false;
+    }
+    *out = (struct heap_objects){.items = TAKE(objects->items), .count = objects->count};
+    return true;
+}
+
+/* The `wanted` largest objects that are not among the bits `passed`, in order. */
+static bool select_largest(const struct heap *heap, const struct dominators *tree,
+                           const uint64_t *passed, size_t wanted, id_vector *chosen,
+                           struct heap_error *error) {
+    uint64_t least = 0;
+    chosen->count = 0;
+    for (heap_id object = 0; object < heap->index.object_count; object++) {
+        if (dominators_retained(tree, object) < least || !dominators_reach(tree, object) ||
+            bits_test(passed, object)) {
+            continue;
+        }
+        if (!vector_push(chosen, object)) {
+            return heap_fail_memory(error);
+        }
+        if (chosen->count == 2 * wanted) {
+            if (!ranking_sort(tree, chosen->items, chosen->count, error)) {
+                return false;
+            }
+            chosen->count = wanted;
+            least = dominators_retained(tree, chosen->items[wanted - 1]) + 1;
+        }
+    }
+    bool sorted = ranking_sort(tree, chosen->items, chosen->count, error);
+    chosen->count = chosen->count < wanted ? chosen->count : wanted;
+    return sorted;
+}
+
+/* A chain's first cell outranks the rest, so they are folded away before their turn comes. */
+bool heap_largest(struct heap *heap, size_t limit, struct heap_objects *out,
+                  struct heap_error *error) {
+    *out = (struct heap_objects){0};
+    struct dominators *tree = dominators_of(heap, error);
+    if (!tree) {
+        return false;
+    }
+    AUTO_PAGES uint64_t *passed = bits_allocate(heap->index.object_count);
+    AUTO_FREE id_vector candidates = {0};
+    AUTO_FREE id_vector largest = {0};
+    if (!passed) {
+        return heap_fail_memory(error);
+    }
+    struct pace pace = pace_start(heap, "ranking objects", 0);
+    size_t wanted = (limit < tree->count ? limit : tree->count) + FEWEST_CANDIDATES;
+    for (bool has_more = true; has_more && largest.count < limit; wanted *= 4) {
+        if (!select_largest(heap, tree, passed, wanted, &candidates, error)) {
+            return false;
+        }
+        has_more = candidates.count == wanted;
+        for (size_t i = 0; i < candidates.count && largest.count < limit; i++) {
+            heap_id object = candidates.items[i];
+            uint64_t cells;
+            if (bits_test(passed, object)) {
+                continue;
+            }
+            bits_set(passed, object);
+            if (!(vector_push(&largest, object) || heap_fail_memory(error)) ||
+                !chains_follow(heap, tree, object, passed, &cells, error) ||
+                !pace_advance(&pace, 1, error)) {
+                return false;
+            }
+        }
+    }
+    *out = (struct heap_objects){.items = TAKE(largest.items), .count = largest.count};
+    return true;
+}
+
+bool heap_dominated(struct heap *heap, heap_id object, struct heap_objects *out,
+                    struct heap_error *error) {
+    *out = (struct heap_objects){0};
+    struct dominators *tree = dominators_of(heap, error);
+    if (!tree) {
+        return false;
+    }
+    AUTO_PAGES uint64_t *folded = bits_allocate(heap->index.object_count);
+    if (!folded) {
+        return heap_fail_memory(error);
+    }
+    uint64_t cells = 1;
+    if (object != HEAP_NO_OBJECT && !chains_follow(heap, tree, object, folded, &cells, error)) {
+        return false;
+    }
+    AUTO_FREE id_vector children = {0};
+    for (heap_id child = 0; child < heap->index.object_count; child++) {
+        heap_id parent = dominators_parent(tree, child);
+        bool is_below = parent == object || (cells > 1 && parent < heap->index.object_count &&
+                                             bits_test(folded, parent));
+        if (is_below && !bits_test(folded, child) && !vector_push(&children, child)) {
+            return heap_fail_memory(error);
+        }
+    }
+    return ranking_publish(tree, &children, out, error);
+}

@@ -1,0 +1,175 @@
+#include "trail.h"
+
+#include "objects.h"
+
+#include <support/pages.h>
+
+enum {
+    MILESTONE_SPACING = 256,
+    LARGE_HOLDER_WORDS = 1024,
+    LOOKUPS_BEFORE_INDEXING = 32,
+};
+
+void trail_deinit(struct trail *trail) {
+    search_deinit(&trail->search);
+    map_deinit(&trail->milestones);
+    for (size_t i = 0; i < trail->folds.count; i++) {
+        free(trail->folds.items[i]);
+    }
+    free(trail->folds.items);
+    map_deinit(&trail->array_lookups);
+    pages_free(trail->slots);
+}
+
+/* Records the slot of every object that was found through `holder`. */
+static bool index_slots(struct trail *trail, heap_id holder, struct object_words words) {
+    const struct index *index = &trail->search.heap->index;
+    if (!trail->slots) {
+        trail->slots = pages_allocate(index->object_count, sizeof *trail->slots);
+        if (!trail->slots) {
+            return false;
+        }
+    }
+    const struct extent *extent = index->extents.items;
+    for (uint64_t slot = 0; slot < words.count && slot < UINT32_MAX; slot++) {
+        uint64_t word = links_word_at(words, slot);
+        heap_addr target = decode_tagref64_is_ref(word)
+                               ? decode_tagref64_target(word)
+                               : heap_addr_of(word & -(uint64_t)words.machine.word_size);
+        uint64_t position = index_find(index, target, &extent);
+        if (position == INDEX_NOWHERE) {
+            continue;
+        }
+        heap_id object = index_rank(index, position);
+        if (trail->slots[object] == 0 && search_origin(&trail->search, object).holder == holder) {
+            trail->slots[object] = (uint32_t)slot + 1;
+        }
+    }
+    return true;
+}
+
+/* Sets site->slot. False when out of memory. */
+static bool find_slot(struct trail *trail, struct object_ref holder, heap_addr target,
+                      struct link_site *site) {
+    struct object_words words = links_words_of(trail->search.heap, holder);
+    if (words.count >= LARGE_HOLDER_WORDS) {
+        uint64_t *lookups = map_insert(&trail->array_lookups, site->holder);
+        if (!lookups ||
+            (++*lookups == LOOKUPS_BEFORE_INDEXING && !index_slots(trail, site->holder, words))) {
+            return false;
+        }
+        if (trail->slots && trail->slots[site->object] != 0) {
+            site->slot = trail->slots[site->object] - 1;
+            return true;
+        }
+    }
+    site->slot = links_slot_of(words, target);
+    return true;
+}
+
+static bool add_milestone(struct trail *trail, heap_id object, const struct fold *fold) {
+    struct fold *copy = malloc(fold_size(fold));
+    if (!copy || !vector_push(&trail->folds, copy)) {
+        free(copy);
+        return false;
+    }
+    memcpy(copy, fold, fold_size(fold));
+    uint64_t *place = map_insert(&trail->milestones, object);
+    if (place) {
+        *place = trail->folds.count - 1;
+    }
+    return place != NULL;
+}
+
+/* Appends the links from `holder` through the objects of `below`, whose last is the next. */
+static bool descend(struct trail *trail, heap_id holder, const heap_id *below, size_t count,
+                    struct fold *fold, struct heap_error *error) {
+    struct heap *heap = trail->search.heap;
+    struct pace pace = pace_start(heap, "naming a path", count);
+    struct object_ref holder_ref = index_ref(&heap->index, holder);
+    while (count > 0) {
+        heap_id object = below[--count];
+        struct object_ref ref = index_ref(&heap->index, object);
+        struct fold_link link = {
+            .type = objects_type_of(heap, holder_ref),
+            .site = {.holder = holder, .object = object},
+        };
+        if (!link.type || !find_slot(trail, holder_ref, ref.address, &link.site)) {
+            return heap_fail_memory(error);
+        }
+        fold_append(fold, link);
+        if (fold->length % MILESTONE_SPACING == 0 && !add_milestone(trail, object, fold)) {
+            return heap_fail_memory(error);
+        }
+        if (!pace_advance(&pace, 1, error)) {
+            return false;
+        }
+        holder = object;
+        holder_ref = ref;
+    }
+    return true;
+}
+
+static bool fold_path(struct trail *trail, heap_id object, struct fold *fold,
+                      struct heap_error *error) {
+    AUTO_VECTOR(heap_id) below = {0};
+    const uint64_t *milestone = map_find(&trail->milestones, object);
+    while (!milestone && search_origin(&trail->search, object).holder != HEAP_NO_OBJECT) {
+        if (!vector_push(&below, object)) {
+            return heap_fail_memory(error);
+        }
+        object = search_origin(&trail->search, object).holder;
+        milestone = map_find(&trail->milestones, object);
+    }
+    if (milestone) {
+        const struct fold *known = trail->folds.items[*milestone];
+        memcpy(fold, known, fold_size(known));
+    } else {
+        fold->start = object;
+        fold->length = 0;
+        fold->step_count = 0;
+    }
+    return descend(trail, object, below.items, below.count, fold, error);
+}
+
+static bool describe_start(const struct trail *trail, heap_id start, struct heap_path_step *out,
+                           struct heap_error *error) {
+    uint64_t index = search_origin(&trail->search, start).root;
+    struct heap_root root = {.name = HEAP_STATIC_DATA};
+    if (index != HEAP_NO_ROOT && !heap_root(trail->search.heap, index, &root, error)) {
+        return false;
+    }
+    *out =
+        (struct heap_path_step){.label = root.name, .object = start, .field = index, .length = 1};
+    return true;
+}
+
+bool trail_path_to(struct trail *trail, heap_id object, struct heap_path *out,
+                   struct heap_error *error) {
+    *out = (struct heap_path){0};
+    if (!search_seek(&trail->search, object, error)) {
+        return false;
+    }
+    if (!search_has_found(&trail->search, object)) {
+        return true;
+    }
+    struct fold fold;
+    if (!fold_path(trail, object, &fold, error)) {
+        return false;
+    }
+    AUTO_FREE struct heap_path_step *steps = calloc(fold.step_count + 1, sizeof *steps);
+    if (!steps) {
+        return heap_fail_memory(error);
+    }
+    if (!describe_start(trail, fold.start, &steps[0], error)) {
+        return false;
+    }
+    for (size_t i = 0; i < fold.step_count; i++) {
+        if (!fold_describe(trail->search.heap, &fold.steps[i], trail->search.options.ignored,
+                           &steps[i + 1], error)) {
+            return false;
+        }
+    }
+    *out = (struct heap_path){.steps = TAKE(steps), .count = fold.step_count + 1};
+    return true;
+}

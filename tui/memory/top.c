@@ -1,0 +1,231 @@
+#include "page/format.h"
+#include "page/value.h"
+#include "rows.h"
+
+enum {
+    USUAL_ROWS = 20
+};
+
+static const char nothing_reachable[] = "No object is reachable.";
+
+static bool instance_row(const struct table *table, size_t index, struct row *row,
+                         struct heap_error *error) {
+    return rows_retainer(table->heap, rows_object(table, index), row, error);
+}
+
+static bool retainer_row(const struct table *table, size_t index, struct row *row,
+                         struct heap_error *error) {
+    uint64_t cells;
+    if (!heap_chain_length(table->heap, rows_object(table, index), &cells, error) ||
+        !instance_row(table, index, row, error)) {
+        return false;
+    }
+    if (cells == 1) {
+        return true;
+    }
+    return value_extend(row->values,
+                        json_pack("{so so}", "cells", value_count(cells), "preview",
+                                  json_sprintf("list, %s cells", format_count(cells).text)),
+                        error);
+}
+
+static bool top_row(const struct table *table, size_t index, struct row *row,
+                    struct heap_error *error) {
+    if (!retainer_row(table, index, row, error)) {
+        return false;
+    }
+    json_t *path = value_path_to(table->heap, rows_object(table, index), error);
+    return path && value_extend(row->values, json_pack("{so}", "path", path), error);
+}
+
+static const struct column retainer_columns[] = {
+    {"retained_bytes", "Retained", FORMAT_BYTES},
+    {"share", "Share", FORMAT_SHARE},
+    {"share", "", FORMAT_BAR},
+    {"bytes", "Own", FORMAT_BYTES},
+    {"address", "Address", FORMAT_TEXT},
+    {"type", "Type", FORMAT_TEXT},
+    {"preview", "Value", FORMAT_TEXT},
+    {0},
+};
+
+bool page_top(struct page *page, struct heap *heap, size_t limit, struct heap_error *error) {
+    static const struct column columns[] = {
+        {"retained_bytes", "Retained", FORMAT_BYTES},
+        {"share", "Share", FORMAT_SHARE},
+        {"bytes", "Own", FORMAT_BYTES},
+        {"address", "Address", FORMAT_TEXT},
+        {"type", "Type", FORMAT_TEXT},
+        {"path", "Path", FORMAT_PATH},
+        {"preview", "Value", FORMAT_TEXT},
+        {0},
+    };
+    struct table table = {
+        .key = "rows",
+        .columns = columns,
+        .if_empty = nothing_reachable,
+        .source = top_row,
+        .heap = heap,
+    };
+    struct heap_objects largest;
+    page_set_title(page, "largest");
+    return heap_largest(heap, limit, &largest, error) &&
+           rows_add_objects(page, table, &largest, error);
+}
+
+bool page_dominated(struct page *page, struct heap *heap, heap_id object,
+                    struct heap_error *error) {
+    struct table table = {
+        .key = "rows",
+        .columns = retainer_columns,
+        .if_empty = object == HEAP_NO_OBJECT ? nothing_reachable : "It retains no other object.",
+        .source = retainer_row,
+        .heap = heap,
+    };
+    struct heap_object holder = {.type = "dominators"};
+    struct heap_objects children;
+    if ((object != HEAP_NO_OBJECT && !heap_describe(heap, object, &holder, error)) ||
+        !heap_dominated(heap, object, &children, error)) {
+        return false;
+    }
+    page_set_title(page, "%s", holder.type);
+    return rows_add_objects(page, table, &children, error);
+}
+
+bool page_instances(struct page *page, struct heap *heap, const char *type,
+                    struct heap_error *error) {
+    struct table table = {
+        .key = "rows",
+        .columns = retainer_columns,
+        .if_empty = "No reachable object has this type.",
+        .source = instance_row,
+        .heap = heap,
+    };
+    struct heap_objects instances;
+    page_set_title(page, "%s", type);
+    return heap_group_members(heap, HEAP_GROUP_TYPE, type, &instances, error) &&
+           rows_add_objects(page, table, &instances, error);
+}
+
+/* clang-format off */
+#define GROUP_COLUMNS(key, heading) {                                                              \
+        {"retained_bytes", "Retained", FORMAT_BYTES},                                              \
+        {"share", "Share", FORMAT_SHARE},                                                          \
+        {"share", "", FORMAT_BAR},                                                                 \
+        {"bytes", "Size", FORMAT_BYTES},                                                           \
+        {"objects", "Objects", FORMAT_COUNT},                                                      \
+        {key, heading, FORMAT_TEXT},                                                               \
+    }
+/* clang-format on */
+
+static const struct group_view {
+    const char *key;
+    const char *title;
+    struct column columns[7];
+} group_views[] = {
+    [HEAP_GROUP_TYPE] = {"type", "types", GROUP_COLUMNS("type", "Type")},
+    [HEAP_GROUP_ROOT] = {"root", "by root", GROUP_COLUMNS("root", "Root")},
+    [HEAP_GROUP_SITE] = {"site", "by site", GROUP_COLUMNS("site", "Allocation site")},
+};
+
+struct group_table {
+    enum heap_grouping grouping;
+    struct heap_groups groups;
+};
+
+static void release_groups(void *context) {
+    struct group_table *table = context;
+    heap_groups_deinit(&table->groups);
+    free(table);
+}
+
+/* A group's address, path and, unless it is one, type are those of its largest member. */
+static bool group_row(const struct table *table, size_t index, struct row *row,
+                      struct heap_error *error) {
+    const struct group_table *context = table->context;
+    const struct heap_group *group = &context->groups.items[index];
+    uint64_t total;
+    if (!heap_retained_total(table->heap, &total, error)) {
+        return false;
+    }
+    row->link = context->grouping == HEAP_GROUP_TYPE
+                    ? (struct link){.kind = LINK_TYPE, .name = group->name}
+                    : link_to_object(group->largest);
+    if (group->largest == HEAP_NO_OBJECT) {
+        row->values = json_pack("{sn sn s[]}", "address", "type", "path");
+    } else {
+        json_t *path = value_path_to(table->heap, group->largest, error);
+        row->values = path ? value_object(table->heap, group->largest, error) : NULL;
+        if (!value_extend(row->values, json_pack("{so}", "path", path), error)) {
+            return false;
+        }
+        json_object_del(row->values, "preview");
+    }
+    return value_extend(row->values,
+                        json_pack("{so so so so so}", group_views[context->grouping].key,
+                                  value_text(group->name), "objects",
+                                  value_count(group->amount.objects), "bytes",
+                                  value_count(group->amount.bytes), "retained_bytes",
+                                  value_count(group->retained_bytes), "share",
+                                  value_share(group->retained_bytes, total)),
+                        error);
+}
+
+bool page_groups(struct page *page, struct heap *heap, enum heap_grouping grouping, size_t limit,
+                 struct heap_error *error) {
+    AUTO_FREE struct group_table *context = malloc(sizeof *context);
+    if (!context) {
+        return heap_fail_memory(error);
+    }
+    context->grouping = grouping;
+    if (!heap_group(heap, grouping, &context->groups, error)) {
+        return false;
+    }
+    struct table table = {
+        .key = "rows",
+        .columns = group_views[grouping].columns,
+        .if_empty = nothing_reachable,
+        .row_count = context->groups.count < limit ? context->groups.count : limit,
+        .source = group_row,
+        .heap = heap,
+        .release = release_groups,
+    };
+    table.context = TAKE(context);
+    page_set_title(page, "%s", group_views[grouping].title);
+    page_add_table(page, table);
+    return true;
+}
+
+static bool build_top(struct page *page, struct heap *heap, const struct invocation *invocation,
+                      struct heap_error *error) {
+    size_t limit;
+    unsigned grouping = 0;
+    uint64_t total;
+    if (!rows_limit(invocation, USUAL_ROWS, &limit, error) ||
+        !invocation_choice(invocation, "group", &grouping, error) ||
+        !heap_retained_total(heap, &total, error)) {
+        return false;
+    }
+    page_add_facts(page, json_pack("{so}", "total_bytes", value_count(total)));
+    if (invocation_value(invocation, "group")) {
+        return page_groups(page, heap, (enum heap_grouping)grouping, limit, error);
+    }
+    return page_top(page, heap, limit, error);
+}
+
+static const struct command_option top_options[] = {
+    {"limit", 'n', "N", "how many rows (20 unless given; 0 for all)"},
+    {"group", 0, "type|root|site", "add up by type, by root or by allocation site"},
+    {0},
+};
+
+const struct command command_top = {
+    .name = "top",
+    .operands = "TARGET",
+    .summary = "List the objects that retain the most memory",
+    .details = "An object retains what would be freed if it were, external buffers included. "
+               "A chain of like cells is one row.",
+    .options = top_options,
+    .targets = TARGET_ONE,
+    .build = build_top,
+};
