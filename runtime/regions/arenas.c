@@ -55,7 +55,7 @@ static bool map_arena(struct decode_arena *arena, uint64_t size) {
     arena->size = size;
     arena->top = (uintptr_t)start;
     arena->resident = slack == 0 ? size : 0;
-    hrt_locals_fence();
+    hrt_order_stores();
     arena->base = (uintptr_t)start;
     return true;
 }
@@ -72,7 +72,7 @@ bool hrt_arenas_init(struct hrt_locals *locals) {
 
 void hrt_arenas_deinit(struct hrt_locals *locals) {
     locals->shared.cursor = 0;
-    hrt_locals_fence();
+    hrt_order_stores();
     for (int i = 0; i < DECODE_MAX_ARENAS; i++) {
         if (locals->shared.arenas[i].base != 0) {
             munmap(memory_at(locals->shared.arenas[i].base), (size_t)locals->shared.arenas[i].size);
@@ -164,7 +164,7 @@ static bool move_to_later_arena(struct hrt_locals *locals, size_t bytes) {
     if (locals->quarantine_end == locals->shared.cursor) {
         locals->quarantine_end = arenas[next].base;
     }
-    hrt_locals_fence();
+    hrt_order_stores();
     locals->shared.cursor = arenas[next].base;
     hrt_arenas_settle(locals);
     return true;

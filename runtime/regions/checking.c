@@ -28,7 +28,7 @@ void hrt_checking_report(struct hrt_locals *locals, struct decode_region_fault f
         struct decode_region_fault unpublished = fault;
         unpublished.kind = DECODE_REGION_FAULT_NONE;
         shared->fault = unpublished;
-        hrt_locals_fence();
+        hrt_order_stores();
         shared->fault.kind = fault.kind;
     }
     if (!shared->checking) {
@@ -70,7 +70,7 @@ void hrt_checking_end_region(struct hrt_locals *locals, const char *site) {
     /* With the cursor lowered, the inspector does not see the poison half written. */
     hrt_locals_pop(locals, site, freed, in_use, region.mark);
     hrt_arenas_each_run(locals, region.mark, live_top, poison_run, NULL);
-    hrt_locals_fence();
+    hrt_order_stores();
     locals->poisoned_bytes += freed;
     if (reuse) {
         locals->poisoned_bytes -=

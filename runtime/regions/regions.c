@@ -30,11 +30,11 @@ static bool resize_regions(struct hrt_locals *locals, uint32_t capacity) {
     if (old) {
         memcpy(table + 1, old, locals->shared.depth * sizeof *table);
     }
-    hrt_locals_fence();
+    hrt_order_stores();
     locals->regions = table + 1;
     locals->shared.regions = (uintptr_t)locals->regions;
     locals->capacity = capacity;
-    hrt_locals_fence();
+    hrt_order_stores();
     free(old ? old - 1 : NULL);
     return true;
 }
@@ -42,7 +42,7 @@ static bool resize_regions(struct hrt_locals *locals, uint32_t capacity) {
 static void release(struct hrt_locals *locals) {
     locals->shared.depth = 0;
     locals->shared.ended_count = 0;
-    hrt_locals_fence();
+    hrt_order_stores();
     hrt_arenas_deinit(locals);
     free(locals->regions ? locals->regions - 1 : NULL);
     free(locals->ended);

@@ -7,6 +7,7 @@
 
 #include <decode/api.h>
 #include <decode/regions.h>
+#include <hrt/order.h>
 
 #include <stddef.h>
 
@@ -39,19 +40,14 @@ struct hrt_locals {
     uint64_t ended_at_reuse;
 };
 
-/* Keeps the compiler from moving memory accesses across it. It costs no instruction. */
-static inline void hrt_locals_fence(void) {
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-}
-
 static inline void hrt_locals_push(struct hrt_locals *locals, const char *site) {
     struct decode_region *region = &locals->regions[locals->shared.depth];
     region->mark = locals->shared.cursor;
     region->site = (uintptr_t)site;
     region->serial = ++locals->shared.last_serial;
-    hrt_locals_fence();
+    hrt_order_stores();
     locals->shared.depth++;
-    hrt_locals_fence();
+    hrt_order_stores();
 }
 
 /* Pops the innermost region, which held `bytes` of the `in_use`, and moves the cursor. */
@@ -70,12 +66,12 @@ static inline void hrt_locals_pop(struct hrt_locals *locals, const char *end_sit
         if (in_use > shared->high_water) {
             shared->high_water = in_use;
         }
-        hrt_locals_fence();
+        hrt_order_stores();
         shared->ended_count++;
     }
-    hrt_locals_fence();
+    hrt_order_stores();
     shared->cursor = cursor;
-    hrt_locals_fence();
+    hrt_order_stores();
     shared->depth--;
 }
 

@@ -47,23 +47,15 @@ DECODE_INLINE void *hrt_make_in(struct hrt_mutator *mutator, enum hrt_mode mode,
     if (mode == HRT_HEAP) {
         return hrt_make(mutator, type, model, size);
     }
-    const char *fields = (const char *)model + sizeof(hrt_header);
     uint64_t cursor = mutator->locals.shared.cursor;
     if (__builtin_expect(cursor + type->reach > mutator->locals.limit, 0)) {
-        memcpy(mutator->staging + 1, fields, size - sizeof(hrt_header));
+        hrt_copy_fields(mutator->staging, model, size);
         return hrt_make_local_slow(mutator, type, size);
     }
-    char *object = (char *)(uintptr_t)cursor;
-    size_t bytes = (size + DECODE_GRANULE - 1) & ~(size_t)(DECODE_GRANULE - 1);
-    __builtin_prefetch(object + HRT_PREFETCH_BYTES, 1);
-    memcpy(object, type->header, sizeof(hrt_header));
-    memcpy(object + sizeof(hrt_header), fields, size - sizeof(hrt_header));
-    memset(object + size, 0, bytes - size);
+    void *object = (void *)(uintptr_t)cursor;
+    uintptr_t next = hrt_object_fill(object, type, model, size);
     hrt_order_stores();
-    mutator->locals.shared.cursor = cursor + bytes;
-    if (!object) {
-        __builtin_unreachable();
-    }
+    mutator->locals.shared.cursor = next;
     return object;
 }
 
