@@ -104,7 +104,7 @@ static size_t add_run(const char *start, size_t bytes) {
 
 /* Each of the two returns the bytes claimed, which is 0 if it has nothing left. */
 static size_t claim_empty(void) {
-    if (!hrt_policy_admits(DECODE_BLOCK_BYTES) || !make_room_for_runs()) {
+    if (!hrt_policy_admits_block() || !make_room_for_runs()) {
         return 0;
     }
     char *start = hrt_blocks_take_empty();

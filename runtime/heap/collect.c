@@ -45,14 +45,15 @@ static void announce(enum hrt_event_kind kind, enum hrt_collection collection, u
     }
 }
 
-/* Returns the bytes that were allocated since the last collection. */
-static size_t retire_runs(void) {
-    size_t handed_out = hrt_heap.handed_out_bytes;
+static struct hrt_cycle end_allocation(void) {
+    struct hrt_cycle cycle = {.allocated = hrt_heap.handed_out_bytes,
+                              .allocated_large = hrt_heap.handed_out_large_bytes};
     hrt_heap.handed_out_bytes = 0;
+    hrt_heap.handed_out_large_bytes = 0;
     for (struct hrt_thread *thread = hrt_first_thread(); thread; thread = hrt_next_thread(thread)) {
-        handed_out -= hrt_alloc_reset(thread);
+        cycle.allocated -= hrt_alloc_reset(thread);
     }
-    return handed_out;
+    return cycle;
 }
 
 /* Returns the bytes marked, and in `*roots` the number of root slots. */
@@ -102,7 +103,7 @@ static void run_phases(enum hrt_collection kind) {
     bool major = kind != HRT_MINOR;
     hrt_publish(&hrt_descriptor.phase, DECODE_PHASE_MARKING);
     hrt_publish(&hrt_descriptor.epoch, hrt_descriptor.epoch.word + 1);
-    size_t allocated = retire_runs();
+    struct hrt_cycle cycle = end_allocation();
     size_t roots;
     size_t marked = mark(kind, &roots);
 
@@ -110,9 +111,10 @@ static void run_phases(enum hrt_collection kind) {
     sweep(major);
     statistics->minor_collections += !major;
     statistics->major_collections += major;
-    statistics->allocated_bytes += allocated;
+    statistics->allocated_bytes += cycle.allocated;
     statistics->survivor_bytes = marked + (major ? 0 : statistics->survivor_bytes);
-    hrt_policy_update(kind, allocated, marked + roots * BYTES_PER_ROOT);
+    cycle.traced = marked + roots * BYTES_PER_ROOT;
+    hrt_policy_update(kind, cycle);
     if (major) {
         give_memory_back(kind);
     }

@@ -21,6 +21,7 @@ struct hrt_heap {
     size_t limit;            /* on the blocks and large objects in use */
     intptr_t allowance;      /* bytes to hand out before the next collection; may go below 0 */
     size_t handed_out_bytes; /* since the last collection */
+    size_t handed_out_large_bytes;
 
     size_t used_blocks; /* neither free nor released */
     size_t resident_blocks;

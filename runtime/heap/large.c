@@ -68,12 +68,14 @@ static void use_pages(size_t first, size_t count) {
         hrt_scratch.large_pages[page] = PAGE_USED;
     }
     hrt_heap.used_large_bytes += count * page_bytes;
+    hrt_heap.handed_out_large_bytes += count * page_bytes;
     hrt_charge(count * page_bytes);
 }
 
 void *hrt_large_take(size_t bytes) {
     bytes = hrt_round_up(bytes, hrt_page_bytes());
-    if (!hrt_policy_admits(bytes) || !hrt_table_reserve(&objects, hrt_table_count(&objects) + 1)) {
+    if (!hrt_policy_admits_large(bytes) ||
+        !hrt_table_reserve(&objects, hrt_table_count(&objects) + 1)) {
         return NULL;
     }
     size_t count = bytes / hrt_page_bytes();

@@ -16,6 +16,7 @@ enum {
 
 static struct policy {
     size_t nursery;
+    size_t large_share; /* of the limit, which blocks leave to large objects */
     size_t room_after_major;
     size_t external_after_major;
     bool major_is_due;
@@ -60,7 +61,12 @@ void hrt_policy_init(void) {
     start_cycle();
 }
 
-bool hrt_policy_admits(size_t bytes) {
+bool hrt_policy_admits_block(void) {
+    size_t large = hrt_max(hrt_heap.used_large_bytes, policy.large_share);
+    return (hrt_heap.used_blocks + 1) * DECODE_BLOCK_BYTES + large <= usable_bytes();
+}
+
+bool hrt_policy_admits_large(size_t bytes) {
     return hrt_used_bytes() + bytes <= usable_bytes();
 }
 
@@ -77,10 +83,10 @@ bool hrt_policy_is_fragmented(void) {
 }
 
 /* A small nursery stays in the cache; a big one gives objects the time to die. */
-static void adapt_nursery(size_t allocated, size_t work) {
-    if (work > allocated / COSTLY_RATIO) {
+static void adapt_nursery(struct hrt_cycle cycle) {
+    if (cycle.traced > cycle.allocated / COSTLY_RATIO) {
         policy.nursery *= 2;
-    } else if (work < allocated / CHEAP_RATIO) {
+    } else if (cycle.traced < cycle.allocated / CHEAP_RATIO) {
         policy.nursery /= 2;
     }
     size_t least = MIN_NURSERY * hrt_max(hrt_threads_attached(), 1);
@@ -97,12 +103,21 @@ static void update_after_major(void) {
     policy.fragmented = wasted > hrt_used_bytes() / 2 && wasted > hrt_heap.limit / 8;
 }
 
-void hrt_policy_update(enum hrt_collection finished, size_t allocated, size_t work) {
+/* One survivor keeps a block from large objects, so blocks must not take all that is empty. */
+static void set_large_share(struct hrt_cycle cycle) {
+    double fraction = (double)cycle.allocated_large / (double)hrt_max(cycle.allocated, 1);
+    size_t expected = (size_t)(fraction * (double)room_bytes());
+    policy.large_share =
+        hrt_heap.used_large_bytes + hrt_min(expected + expected / 4, room_bytes() / 2);
+}
+
+void hrt_policy_update(enum hrt_collection finished, struct hrt_cycle cycle) {
     if (finished != HRT_MINOR) {
         update_after_major();
-    } else if (allocated >= hrt_min(policy.nursery, room_bytes()) / 2) {
-        adapt_nursery(allocated, work);
+    } else if (cycle.allocated >= hrt_min(policy.nursery, room_bytes()) / 2) {
+        adapt_nursery(cycle);
     }
+    set_large_share(cycle);
     size_t external_growth =
         hrt_heap.external_bytes - hrt_min(hrt_heap.external_bytes, policy.external_after_major);
     policy.major_is_due =

@@ -6,8 +6,9 @@
 
 void hrt_policy_init(void);
 
-/* Whether mutators may take `bytes` more in empty blocks or large objects. */
-bool hrt_policy_admits(size_t bytes);
+/* Whether mutators may take another empty block, or a large object of `bytes`. */
+bool hrt_policy_admits_block(void);
+bool hrt_policy_admits_large(size_t bytes);
 
 /* What to release down to when the resident bytes pass the limit. */
 size_t hrt_policy_resident_goal(void);
@@ -17,8 +18,15 @@ enum hrt_collection hrt_policy_next_collection(void);
 /* Whether the last major collection left its survivors spread thinly. */
 bool hrt_policy_is_fragmented(void);
 
-/* Sets up the next cycle. `work` is what the collection traced, in bytes. */
-void hrt_policy_update(enum hrt_collection finished, size_t allocated, size_t work);
+/* What happened between two collections and in the second, in bytes. */
+struct hrt_cycle {
+    size_t allocated;
+    size_t allocated_large;
+    size_t traced;
+};
+
+/* Sets up the next cycle. */
+void hrt_policy_update(enum hrt_collection finished, struct hrt_cycle cycle);
 
 /* Raises the limit to fit `bytes` more. False if it is as high as it goes. */
 bool hrt_policy_grow(size_t bytes);

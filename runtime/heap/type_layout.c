@@ -270,6 +270,8 @@ static void set_sizes(struct builder *builder) {
     bool is_inline = type->alignment == DECODE_GRANULE && type->bytes < DECODE_LARGE_BYTES &&
                      type->header_words * WORD <= sizeof(hrt_header);
     type->reach = is_inline ? type->bytes : DECODE_BLOCK_BYTES + 1;
+    bool may_be_local = type->kind == HRT_RECORD || has_elements(spec);
+    type->local_reach = is_inline && may_be_local ? type->bytes : UINT64_MAX / 2;
 }
 
 /* The names are copied because constant strings are missing from cores. */

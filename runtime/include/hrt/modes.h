@@ -28,7 +28,7 @@ DECODE_INLINE void *hrt_alloc_in(struct hrt_mutator *mutator, enum hrt_mode mode
         return hrt_alloc(mutator, type);
     }
     uint64_t cursor = mutator->locals.shared.cursor;
-    if (__builtin_expect(cursor + type->reach > mutator->locals.limit, 0)) {
+    if (__builtin_expect(cursor + type->local_reach > mutator->locals.limit, 0)) {
         return hrt_alloc_array_in(mutator, HRT_LOCAL, type, 0);
     }
     void *object = (void *)(uintptr_t)cursor;
@@ -48,7 +48,7 @@ DECODE_INLINE void *hrt_make_in(struct hrt_mutator *mutator, enum hrt_mode mode,
         return hrt_make(mutator, type, model, size);
     }
     uint64_t cursor = mutator->locals.shared.cursor;
-    if (__builtin_expect(cursor + type->reach > mutator->locals.limit, 0)) {
+    if (__builtin_expect(cursor + type->local_reach > mutator->locals.limit, 0)) {
         hrt_copy_fields(mutator->staging, model, size);
         return hrt_make_local_slow(mutator, type, size);
     }

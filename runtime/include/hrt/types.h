@@ -101,6 +101,7 @@ struct hrt_type {
     uintptr_t header[DECODE_MAX_HEADER_WORDS]; /* of an object with no elements; then zeros */
     size_t bytes;                              /* of such an object */
     size_t reach; /* `bytes`, or more than any run has if the inline path cannot allocate it */
+    uint64_t local_reach; /* the same for a local, whose window is larger */
     size_t alignment;
     size_t header_words;
     size_t fixed_words;   /* of the payload, before any elements */
