@@ -126,7 +126,7 @@ decode_pattern_accepts(uint64_t pattern, unsigned tag_bits, uint64_t word) {
     return (pattern >> (word & ((1U << tag_bits) - 1))) & 1;
 }
 
-/* Whether `word` is a reference, be it null or not. Not for CakeML, nor are the next three. */
+/* Whether `word` is a reference, be it null or not. Not for CakeML, nor is what follows. */
 static inline __attribute__((always_inline)) bool decode_is_ref(struct decode_scheme scheme,
                                                                 uint64_t word) {
     if (__builtin_expect(scheme.kind == DECODE_SCHEME_TAGREF64, 0)) {
@@ -149,13 +149,24 @@ static inline __attribute__((always_inline)) heap_addr decode_target(struct deco
     return decode_is_ref(scheme, word) ? decode_ref_target(scheme, word) : heap_addr_of(0);
 }
 
+static inline unsigned decode_ref_tag(struct decode_scheme scheme, uint64_t word) {
+    if (__builtin_expect(scheme.kind == DECODE_SCHEME_TAGREF64, 0)) {
+        return decode_tagref64_tag(word);
+    }
+    return (unsigned)(word & decode_tag_mask(scheme));
+}
+
+static inline uint64_t decode_make_ref(struct decode_scheme scheme, heap_addr target, unsigned tag) {
+    if (__builtin_expect(scheme.kind == DECODE_SCHEME_TAGREF64, 0)) {
+        return decode_tagref64_of_ref(target, tag);
+    }
+    return target.raw | tag;
+}
+
 /* The reference `word` with its tag kept and its target replaced. */
 static inline uint64_t decode_retarget(struct decode_scheme scheme, uint64_t word,
                                        heap_addr target) {
-    if (__builtin_expect(scheme.kind == DECODE_SCHEME_TAGREF64, 0)) {
-        return decode_tagref64_of_ref(target, decode_tagref64_tag(word));
-    }
-    return target.raw | (word & decode_tag_mask(scheme));
+    return decode_make_ref(scheme, target, decode_ref_tag(scheme, word));
 }
 
 #endif

@@ -56,7 +56,7 @@ static inline struct decode_value decode_classify(struct decode_machine machine,
         value.target = decode_ref_target(scheme, word);
         value.kind = value.target.raw == 0 ? DECODE_VALUE_NULL : DECODE_VALUE_REF;
         value.has_tag = true;
-        value.tag = nan_boxed ? decode_tagref64_tag(word) : value.tag;
+        value.tag = decode_ref_tag(scheme, word);
     } else if (!nan_boxed) {
         value.integer = decode_signed(machine, word) >> scheme.tag_bits;
     } else if (decode_tagref64_is_int(word)) {

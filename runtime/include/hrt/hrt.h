@@ -5,6 +5,7 @@
 #include <hrt/alloc.h>
 #include <hrt/barrier.h>
 #include <hrt/closures.h>
+#include <hrt/custom.h>
 #include <hrt/events.h>
 #include <hrt/finalizers.h>
 #include <hrt/heap.h>
@@ -14,8 +15,10 @@
 #include <hrt/regions.h>
 #include <hrt/roots.h>
 #include <hrt/snapshot.h>
+#include <hrt/tagged.h>
 #include <hrt/text.h>
 #include <hrt/types.h>
+#include <hrt/values.h>
 #include <hrt/weak.h>
 
 #endif

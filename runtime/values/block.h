@@ -1,0 +1,71 @@
+/* An object as the structural operations see it. Its header gives the type and the length. */
+#ifndef VALUES_BLOCK_H
+#define VALUES_BLOCK_H
+
+#include <hrt/custom.h>
+#include <hrt/text.h>
+#include <hrt/values.h>
+
+#include "heap/heap.h"
+
+struct block {
+    const char *object;
+    const struct hrt_type *type;
+    const struct decode_field_record *fields;
+    const struct decode_field_record *element; /* just past the fields; valid only in an array */
+    size_t length;                             /* in elements */
+};
+
+DECODE_INLINE struct block block_of(const void *object) {
+    const struct hrt_type *type = hrt_type_by_tag(decode_header_tag(*(const hrt_word *)object));
+    struct block block = {object, type, type->fields, type->fields + type->field_count, 0};
+    if (type->kind == HRT_ARRAY) {
+        block.element--;
+        block.length = hrt_length(object);
+    }
+    return block;
+}
+
+DECODE_INLINE const char *block_element(const struct block *block, size_t index) {
+    return block->object + block->element->offset +
+           index * block->type->element_words * sizeof(uintptr_t);
+}
+
+DECODE_INLINE bool field_is_traced(const struct decode_field_record *field) {
+    return decode_slot_is_traced(field->slot);
+}
+
+/* False for padding, and for what only a custom block's operations may touch. */
+DECODE_INLINE bool field_is_structural(const struct hrt_type *type,
+                                       const struct decode_field_record *field) {
+    return field_is_traced(field) || (field->size != 0 && type->kind != HRT_CUSTOM);
+}
+
+DECODE_INLINE uintptr_t slot_word(const char *slot) {
+    return *(const hrt_word *)slot;
+}
+
+DECODE_INLINE uint64_t slot_bits(const char *slot) {
+    return decode_u64(decode_host_machine(), slot);
+}
+
+/* Of a raw or an int64 slot. */
+DECODE_INLINE int64_t slot_integer(const struct decode_field_record *field, const char *slot) {
+    uint64_t bits = 0;
+    if (__builtin_expect(field->size == sizeof bits, sizeof(uintptr_t) == sizeof bits)) {
+        return (int64_t)slot_bits(slot);
+    }
+    unsigned unused_bits = 64U - 8U * field->size;
+    bits = field->size == sizeof(uint32_t) ? decode_u32(decode_host_machine(), slot) : 0;
+    for (unsigned index = 0; field->size != sizeof(uint32_t) && index < field->size; index++) {
+        unsigned place = decode_host_machine().big_endian ? index : field->size - 1U - index;
+        bits = bits << 8 | (uint8_t)slot[place];
+    }
+    return (int64_t)(bits << unused_bits) >> unused_bits;
+}
+
+DECODE_INLINE const char *word_target(struct decode_scheme scheme, uintptr_t word) {
+    return (const char *)(uintptr_t)decode_target(scheme, word).raw;
+}
+
+#endif

@@ -1,0 +1,12 @@
+hrt_sources += files(
+  'address_map.c',
+  'compare.c',
+  'custom.c',
+  'deserialize.c',
+  'hash.c',
+  'print.c',
+  'serialize.c',
+  'sharing.c',
+  'wire.c',
+  'word_stack.c',
+)

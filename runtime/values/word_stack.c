@@ -1,0 +1,27 @@
+#include "word_stack.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void hrt_word_stack_release(struct word_stack *stack) {
+    if (stack->base != stack->initial) {
+        free(stack->base);
+    }
+}
+
+bool hrt_word_stack_grow(struct word_stack *stack, size_t extra) {
+    size_t count = (size_t)(stack->top - stack->base);
+    size_t capacity = 2 * (count + extra);
+    bool is_initial = stack->base == stack->initial;
+    uintptr_t *words = reallocarray(is_initial ? NULL : stack->base, capacity, sizeof *words);
+    if (!words) {
+        return false;
+    }
+    if (is_initial) {
+        memcpy(words, stack->initial, count * sizeof *words);
+    }
+    stack->base = words;
+    stack->top = words + count;
+    stack->end = words + capacity;
+    return true;
+}
