@@ -6,7 +6,7 @@
 #include <hrt/text.h>
 #include <hrt/values.h>
 
-#include "heap/heap.h"
+#include "heap/types.h"
 
 struct block {
     const char *object;
@@ -17,7 +17,7 @@ struct block {
 };
 
 DECODE_INLINE struct block block_of(const void *object) {
-    const struct hrt_type *type = hrt_type_by_tag(decode_header_tag(*(const hrt_word *)object));
+    const struct hrt_type *type = &hrt_type_info_of(*(const hrt_word *)object)->type;
     struct block block = {object, type, type->fields, type->fields + type->field_count, 0};
     if (type->kind == HRT_ARRAY) {
         block.element--;
@@ -51,21 +51,13 @@ DECODE_INLINE uint64_t slot_bits(const char *slot) {
 
 /* Of a raw or an int64 slot. */
 DECODE_INLINE int64_t slot_integer(const struct decode_field_record *field, const char *slot) {
-    uint64_t bits = 0;
-    if (__builtin_expect(field->size == sizeof bits, sizeof(uintptr_t) == sizeof bits)) {
+    if (field->size == sizeof(int64_t)) {
         return (int64_t)slot_bits(slot);
     }
-    unsigned unused_bits = 64U - 8U * field->size;
-    bits = field->size == sizeof(uint32_t) ? decode_u32(decode_host_machine(), slot) : 0;
-    for (unsigned index = 0; field->size != sizeof(uint32_t) && index < field->size; index++) {
-        unsigned place = decode_host_machine().big_endian ? index : field->size - 1U - index;
-        bits = bits << 8 | (uint8_t)slot[place];
-    }
-    return (int64_t)(bits << unused_bits) >> unused_bits;
-}
-
-DECODE_INLINE const char *word_target(struct decode_scheme scheme, uintptr_t word) {
-    return (const char *)(uintptr_t)decode_target(scheme, word).raw;
+    /* Anything narrower lies in the first bytes of a word. */
+    unsigned unused_bits = 8U * ((unsigned)sizeof(uintptr_t) - field->size);
+    uintptr_t word = slot_word(slot) << (decode_host_machine().big_endian ? 0 : unused_bits);
+    return (intptr_t)word >> unused_bits;
 }
 
 #endif

@@ -160,7 +160,7 @@ DECODE_INLINE uintptr_t *note_order(struct comparison *comparison, uintptr_t *to
 DECODE_INLINE uintptr_t *compare_words(struct comparison *comparison, uintptr_t *top,
                                        struct decode_scheme scheme, uintptr_t left,
                                        uintptr_t right) {
-    const char *left_target = word_target(scheme, left);
+    const char *left_target = hrt_target(scheme, left);
     const char *right_target = (const char *)(uintptr_t)decode_ref_target(scheme, right).raw;
     if (left_target && right_target &&
         decode_retarget(scheme, left, heap_addr_of((uintptr_t)right_target)) == right) {
@@ -178,7 +178,7 @@ DECODE_INLINE uintptr_t *compare_slots(struct comparison *comparison, uintptr_t 
         return top;
     }
     if (field_is_traced(field)) {
-        return compare_words(comparison, top, hrt_scheme_by_index(field->scheme), slot_word(left),
+        return compare_words(comparison, top, hrt_schemes[field->scheme], slot_word(left),
                              slot_word(right));
     }
     return note_order(comparison, top, order_numbers(type, field, left, right));
@@ -284,7 +284,7 @@ bool hrt_compare(struct hrt_value left, struct hrt_value right, int *order,
     word_stack_init(pending);
     if (left.word != right.word) {
         pending->top = compare_words(&comparison, pending->top,
-                                     hrt_scheme_by_index(left.scheme.index), left.word, right.word);
+                                     hrt_schemes[left.scheme.index], left.word, right.word);
     }
     bool done = true;
     while (done && pending->top != pending->base) {

@@ -209,7 +209,7 @@ static bool read_slot(struct deserializer *deserializer, hrt_handle holder,
     deserializer->slots_due--;
     if (field_is_traced(field)) {
         uintptr_t word;
-        if (!read_word(deserializer, hrt_scheme_by_index(field->scheme), &word)) {
+        if (!read_word(deserializer, hrt_schemes[field->scheme], &word)) {
             return false;
         }
         hrt_store(deserializer->mutator, hrt_get(holder), (char *)hrt_get(holder) + offset, word);
@@ -296,7 +296,7 @@ bool hrt_deserialize(struct hrt_mutator *mutator, const void *bytes, size_t size
     }
     word_stack_init(&deserializer.types);
     hrt_handle result = hrt_push_tagged(mutator, scheme, 0);
-    bool complete = read_value(&deserializer, hrt_scheme_by_index(scheme.index), result);
+    bool complete = read_value(&deserializer, hrt_schemes[scheme.index], result);
     uintptr_t value = hrt_pop_tagged(mutator, result);
     list_release(&deserializer.pending);
     list_release(&deserializer.labelled);

@@ -28,7 +28,7 @@ DECODE_INLINE uint64_t canonical_double(uint64_t bits) {
 }
 
 DECODE_INLINE void hash_word(struct hasher *hasher, struct decode_scheme scheme, uintptr_t word) {
-    const char *target = word_target(scheme, word);
+    const char *target = hrt_target(scheme, word);
     uint64_t bits = word;
     if (target) {
         if (hasher->added - hasher->taken < QUEUE_SIZE) {
@@ -45,7 +45,7 @@ DECODE_INLINE void hash_word(struct hasher *hasher, struct decode_scheme scheme,
 DECODE_INLINE void hash_slot(struct hasher *hasher, const struct hrt_type *type,
                              const struct decode_field_record *field, const char *slot) {
     if (field_is_traced(field)) {
-        hash_word(hasher, hrt_scheme_by_index(field->scheme), slot_word(slot));
+        hash_word(hasher, hrt_schemes[field->scheme], slot_word(slot));
     } else if (!field_is_structural(type, field)) {
         return;
     } else if (field->slot == DECODE_SLOT_FLOAT) {
@@ -81,7 +81,7 @@ DECODE_INLINE void hash_block(struct hasher *hasher, const char *object) {
 uint64_t hrt_hash(struct hrt_value value, size_t limit, uint64_t seed) {
     const char *queue[QUEUE_SIZE];
     struct hasher hasher = {.state = seed, .fields_left = limit, .queue = queue};
-    hash_word(&hasher, hrt_scheme_by_index(value.scheme.index), value.word);
+    hash_word(&hasher, hrt_schemes[value.scheme.index], value.word);
     while (hasher.taken < hasher.added) {
         hash_block(&hasher, queue[hasher.taken++ % QUEUE_SIZE]);
     }

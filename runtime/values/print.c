@@ -30,7 +30,7 @@ static void print_text(FILE *stream, const struct hrt_text *text) {
 static void print_slot(struct printer *printer, const struct decode_field_record *field,
                        const char *slot) {
     if (field_is_traced(field)) {
-        print_word(printer, hrt_scheme_by_index(field->scheme), slot_word(slot));
+        print_word(printer, hrt_schemes[field->scheme], slot_word(slot));
     } else if (field->slot == DECODE_SLOT_FLOAT) {
         fprintf(printer->stream, "%.15g", decode_double(slot_bits(slot)));
     } else {
@@ -102,5 +102,5 @@ static void print_word(struct printer *printer, struct decode_scheme scheme, uin
 
 void hrt_print(struct hrt_value value, size_t limit, FILE *stream) {
     struct printer printer = {.stream = stream, .fields_left = limit};
-    print_word(&printer, hrt_scheme_by_index(value.scheme.index), value.word);
+    print_word(&printer, hrt_schemes[value.scheme.index], value.word);
 }

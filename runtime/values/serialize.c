@@ -114,7 +114,7 @@ DECODE_INLINE bool write_word(struct serializer *serializer, struct decode_schem
         writer->next = put_immediate(writer->next, word);
         return true;
     }
-    const void *object = word_target(scheme, word);
+    const void *object = hrt_target(scheme, word);
     if (!object) {
         writer->next = put_tag(put_code(writer->next, WIRE_OTHER, WIRE_NULL), scheme, word);
         return true;
@@ -139,7 +139,7 @@ DECODE_INLINE bool write_slot(struct serializer *serializer, const struct hrt_ty
         return false;
     }
     if (field_is_traced(field)) {
-        return write_word(serializer, hrt_scheme_by_index(field->scheme), slot_word(slot));
+        return write_word(serializer, hrt_schemes[field->scheme], slot_word(slot));
     }
     if (!field_is_structural(type, field)) {
         return true;
@@ -194,8 +194,8 @@ static bool find_sharing(struct serializer *serializer, const void *root) {
 
 static bool write_value(struct serializer *serializer, struct hrt_value value) {
     struct hrt_writer *writer = &serializer->writer;
-    struct decode_scheme scheme = hrt_scheme_by_index(value.scheme.index);
-    if (!find_sharing(serializer, word_target(scheme, value.word)) ||
+    struct decode_scheme scheme = hrt_schemes[value.scheme.index];
+    if (!find_sharing(serializer, hrt_target(scheme, value.word)) ||
         !writer_reserve(writer, WIRE_MAGIC_BYTES + 1 + WIRE_MAX_NUMBER_BYTES + SLOT_BYTES)) {
         return heap_fail_memory(serializer->error);
     }

@@ -57,7 +57,7 @@ DECODE_INLINE bool reach_referents(struct sharing *sharing, const void *object,
     for (const struct decode_field_record *field = block.fields; field != block.element; field++) {
         if (field_is_traced(field) &&
             !reach(sharing,
-                   word_target(hrt_scheme_by_index(field->scheme),
+                   hrt_target(hrt_schemes[field->scheme],
                                slot_word(block.object + field->offset)),
                    pending)) {
             return false;
@@ -66,9 +66,9 @@ DECODE_INLINE bool reach_referents(struct sharing *sharing, const void *object,
     if (block.length == 0 || !field_is_traced(block.element)) {
         return true;
     }
-    struct decode_scheme scheme = hrt_scheme_by_index(block.element->scheme);
+    struct decode_scheme scheme = hrt_schemes[block.element->scheme];
     for (size_t index = 0; index < block.length; index++) {
-        if (!reach(sharing, word_target(scheme, slot_word(block_element(&block, index))), pending)) {
+        if (!reach(sharing, hrt_target(scheme, slot_word(block_element(&block, index))), pending)) {
             return false;
         }
     }

@@ -19,7 +19,7 @@ uint32_t hrt_wire_type_signature(const struct hrt_type *type) {
     for (size_t index = 0; type->kind != HRT_TEXT && index < type->field_count; index++) {
         const struct decode_field_record *field = &type->fields[index];
         if (field_is_traced(field)) {
-            uint64_t scheme = hrt_wire_scheme_signature(hrt_scheme_by_index(field->scheme));
+            uint64_t scheme = hrt_wire_scheme_signature(hrt_schemes[field->scheme]);
             state = digest_step(state, scheme << 8 | 0xff);
         } else if (field_is_structural(type, field)) {
             state = digest_step(state, field->slot);

@@ -1,0 +1,17 @@
+values_include = include_directories('.')
+sample_sources = files('sample.c')
+
+foreach name : ['compare', 'serialize', 'custom', 'tagged']
+  test('values-' + name,
+    executable('test-' + name, 'test_' + name + '.c', 'fixture.c', sample_sources,
+      c_args: '-DCOMPILER="@0@"'.format(cc.cmd_array()[-1]),
+      dependencies: [testing_dep, hrt_dep]),
+    suite: 'values', timeout: 300)
+endforeach
+
+stress_exe = executable('stress', 'stress.c', sample_sources,
+  include_directories: tests_include, dependencies: hrt_unsanitized_dep)
+test('values-stress', stress_exe, suite: 'values', timeout: 300)
+
+# For .ci/checks/cross.
+executable('list-graph', 'list_graph.c', dependencies: [libheap_dep, support_dep])
