@@ -3,6 +3,7 @@ subdir('heap')
 subdir('snapshot')
 subdir('regions')
 subdir('closures')
+subdir('values')
 
 hrt_include = [include_directories('include'), decode_include]
 hrt_args = strict_args + [

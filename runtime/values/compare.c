@@ -21,7 +21,7 @@
 #define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
 
 enum {
-    PAIR_WORDS = 3,      /* left, right, and the element at which to resume */
+    PAIR_WORDS = 3,        /* left, right, and the element at which to resume */
     ELEMENTS_AT_ONCE = 32, /* so that long arrays neither fill the stack nor delay a verdict */
     MERGES_PER_BURST = 8,
     SHORTEST_STRETCH = 128,
@@ -33,8 +33,9 @@ struct repeats {
     size_t stretch;
     unsigned merges_due;
     size_t bursts;
-    /* Meeting this object again is always checked, which finds a long cycle in a few laps. */
-    const char *landmark;
+    /* Meeting either of these again is always checked, which finds a long cycle in a few laps. */
+    const char *left_landmark;
+    const char *right_landmark;
 };
 
 struct comparison {
@@ -58,7 +59,11 @@ static uintptr_t representative(const struct address_map *parents, uintptr_t obj
     return object;
 }
 
-static void end_burst(struct comparison *comparison, const char *left) {
+DECODE_INLINE bool is_landmark(const struct repeats *repeats, const char *left, const char *right) {
+    return left == repeats->left_landmark || right == repeats->right_landmark;
+}
+
+static void end_burst(struct comparison *comparison, const char *left, const char *right) {
     struct repeats *repeats = &comparison->repeats;
     repeats->merges_due = MERGES_PER_BURST;
     comparison->unchecked_left = repeats->stretch;
@@ -67,7 +72,8 @@ static void end_burst(struct comparison *comparison, const char *left) {
     }
     repeats->bursts++;
     if ((repeats->bursts & (repeats->bursts - 1)) == 0) {
-        repeats->landmark = left;
+        repeats->left_landmark = left;
+        repeats->right_landmark = right;
     }
 }
 
@@ -81,7 +87,7 @@ static enum visit check_pair(struct comparison *comparison, const char *left, co
     struct repeats *repeats = &comparison->repeats;
     uintptr_t left_class = representative(&repeats->parents, (uintptr_t)left);
     uintptr_t right_class = representative(&repeats->parents, (uintptr_t)right);
-    if (left_class == right_class || left == repeats->landmark) {
+    if (left_class == right_class || is_landmark(repeats, left, right)) {
         repeats->stretch = SHORTEST_STRETCH;
     }
     if (left_class == right_class) {
@@ -91,14 +97,15 @@ static enum visit check_pair(struct comparison *comparison, const char *left, co
         return VISIT_FAILED;
     }
     if (--repeats->merges_due == 0) {
-        end_burst(comparison, left);
+        end_burst(comparison, left, right);
     }
     return VISIT_NEW;
 }
 
 DECODE_INLINE enum visit visit_pair(struct comparison *comparison, const char *left,
                                     const char *right) {
-    if (__builtin_expect(comparison->unchecked_left > 0 && left != comparison->repeats.landmark, 1)) {
+    if (__builtin_expect(comparison->unchecked_left > 0 && !is_landmark(&comparison->repeats, left, right),
+                         1)) {
         comparison->unchecked_left--;
         return VISIT_NEW;
     }
@@ -223,7 +230,7 @@ static bool order_outlines(const struct hrt_type *type, const void *left, const 
     } else if (type->kind == HRT_ARRAY) {
         *order = ORDER(hrt_length(left), hrt_length(right));
     } else if (type->kind == HRT_CUSTOM) {
-        if (!type->ops || !type->ops->compare) {
+        if (!type->ops->compare) {
             return heap_fail(error, HEAP_ERROR_UNSUPPORTED,
                              "the custom type %s has no compare operation", type->name);
         }
@@ -245,7 +252,8 @@ DECODE_INLINE bool compare_blocks(struct comparison *comparison, const char *lef
     }
     if (left.type->kind != HRT_RECORD || !hrt_has_type(right, left.type)) {
         int order = 0;
-        if (start == 0 && !order_outlines(left.type, left_object, right, &order, comparison->error)) {
+        if (start == 0 &&
+            !order_outlines(left.type, left_object, right, &order, comparison->error)) {
             return false;
         }
         if (order != 0 || left.type->kind == HRT_TEXT) {
@@ -260,7 +268,8 @@ DECODE_INLINE bool compare_blocks(struct comparison *comparison, const char *lef
     if (left.length > 0) {
         top = compare_elements(comparison, top, &left, right, start);
     }
-    for (const struct decode_field_record *field = left.element; start == 0 && field != left.fields;) {
+    for (const struct decode_field_record *field = left.element;
+         start == 0 && field != left.fields;) {
         field--;
         top = compare_slots(comparison, top, left.type, field, left_object + field->offset,
                             right + field->offset);
@@ -283,8 +292,8 @@ bool hrt_compare(struct hrt_value left, struct hrt_value right, int *order,
     struct word_stack *pending = &comparison.pending;
     word_stack_init(pending);
     if (left.word != right.word) {
-        pending->top = compare_words(&comparison, pending->top,
-                                     hrt_schemes[left.scheme.index], left.word, right.word);
+        pending->top = compare_words(&comparison, pending->top, hrt_schemes[left.scheme.index],
+                                     left.word, right.word);
     }
     bool done = true;
     while (done && pending->top != pending->base) {

@@ -9,7 +9,7 @@ static void finalize(void *object, void *type) {
 
 bool hrt_custom_adopt(struct hrt_mutator *mutator, void *object, size_t external_bytes) {
     const struct hrt_type *type = hrt_type_of(object);
-    bool has_finalize = type->ops && type->ops->finalize;
+    bool has_finalize = type->ops->finalize;
     if ((!has_finalize && external_bytes == 0) ||
         hrt_destructor_add(mutator, object, has_finalize ? finalize : NULL, (void *)(uintptr_t)type,
                            external_bytes)) {

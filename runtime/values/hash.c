@@ -66,7 +66,7 @@ DECODE_INLINE void hash_block(struct hasher *hasher, const char *object) {
         hasher->state = digest_bytes(hasher->state, text->bytes, text->length);
         return;
     }
-    if (type->kind == HRT_CUSTOM && type->ops && type->ops->hash) {
+    if (type->kind == HRT_CUSTOM && type->ops->hash) {
         hasher->state = digest_step(hasher->state, type->ops->hash(object));
     }
     for (const struct decode_field_record *field = block.fields;

@@ -70,7 +70,7 @@ static void print_block(struct printer *printer, const void *object) {
         return;
     }
     fprintf(printer->stream, "%s{", type->name);
-    bool prints_itself = type->kind == HRT_CUSTOM && type->ops && type->ops->print;
+    bool prints_itself = type->kind == HRT_CUSTOM && type->ops->print;
     if (prints_itself) {
         type->ops->print(object, printer->stream);
     }

@@ -79,7 +79,8 @@ DECODE_INLINE bool write_new_object(struct serializer *serializer, struct decode
     const struct hrt_type *type = block.type;
     uint32_t known = type->id < serializer->type_capacity ? serializer->type_indexes[type->id] : 0;
     uint64_t index = known != 0 ? known - 1 : serializer->type_count;
-    writer->next = put_tag(put_code(writer->next, WIRE_OBJECT, 2 * index + is_shared), scheme, word);
+    writer->next =
+        put_tag(put_code(writer->next, WIRE_OBJECT, 2 * index + is_shared), scheme, word);
     if (known == 0 && !define_type(serializer, type)) {
         return false;
     }

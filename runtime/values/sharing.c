@@ -57,8 +57,7 @@ DECODE_INLINE bool reach_referents(struct sharing *sharing, const void *object,
     for (const struct decode_field_record *field = block.fields; field != block.element; field++) {
         if (field_is_traced(field) &&
             !reach(sharing,
-                   hrt_target(hrt_schemes[field->scheme],
-                               slot_word(block.object + field->offset)),
+                   hrt_target(hrt_schemes[field->scheme], slot_word(block.object + field->offset)),
                    pending)) {
             return false;
         }

@@ -35,7 +35,7 @@ bool hrt_wire_accepts(const struct hrt_type *type, bool writing, struct heap_err
                          type->name);
     }
     const struct hrt_custom_ops *ops = type->ops;
-    if (type->kind == HRT_CUSTOM && !(ops && (writing ? !!ops->serialize : !!ops->deserialize))) {
+    if (type->kind == HRT_CUSTOM && (writing ? !ops->serialize : !ops->deserialize)) {
         return heap_fail(error, HEAP_ERROR_UNSUPPORTED, "the custom type %s has no %s operation",
                          type->name, writing ? "serialize" : "deserialize");
     }

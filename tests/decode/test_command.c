@@ -72,7 +72,8 @@ static void words_are_found_in_pasted_text(void **state) {
         {"(gdb) x/4gx $rsp\n0x7ffc0010:\t0x0000000000000001\t0x00007FFFF7A00010\n"
          "0x7ffc0020:\t0x0000000000000003\n(gdb) \n",
          "0x1 0x7ffff7a00010 0x3"},
-        {"\xef\xbb\xbf" "0x4010 <ns::table<int>+16>:\t0x401136 <main>\xc2\xa0-1\r\n",
+        {"\xef\xbb\xbf"
+         "0x4010 <ns::table<int>+16>:\t0x401136 <main>\xc2\xa0-1\r\n",
          "0x401136 0xffffffffffffffff"},
         {"$1 = (struct pair *) 0x20 <cell+8>\n$2 = 65 'A'\n$3 = 0x30 \"12: x\"", "0x20 0x41 0x30"},
         {"$4 = {head = 0x1, tail = 0x2}\n$5 = {3, 4}", "0x1 0x2 0x3 0x4"},
@@ -85,7 +86,7 @@ static void words_are_found_in_pasted_text(void **state) {
         json_t *report = parse_json(expect_status(0, outcome).out);
         assert_string_equal(joined(json_at(report, "words"), "raw"), pastes[index][1]);
     }
-    json_t *report = heapscope_json(0, "decode", "0x10:\t0x1\t0x2", "$1", "=", "3");
+    json_t *report = heapscope_json(0, "decode", "0x10:\t0x1\t0x2", "$1 = 3");
     assert_string_equal(joined(json_at(report, "words"), "raw"), "0x1 0x2 0x3");
 }
 

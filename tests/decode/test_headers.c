@@ -113,7 +113,8 @@ static void check_description(struct decode_machine machine, enum decode_codec c
                               const struct decode_layout *layout, size_t count,
                               const char *spelling) {
     for (size_t index = 0; index < count; index++) {
-        enum decode_slot_kind kind = layout->kinds[index < layout->count ? index : layout->count - 1];
+        enum decode_slot_kind kind =
+            layout->kinds[index < layout->count ? index : layout->count - 1];
         if (decode_slot_is_traced(kind)) {
             assert_true(*spelling == 't' || *spelling == 'p');
             spelling++;
@@ -230,7 +231,8 @@ static void a_forwarded_object_keeps_its_tag_and_names_its_copy(void **state) {
     assert_int_equal(decode_header_tag(object[0]), 0x1234);
     assert_int_equal(decode_forwarded_to(decode_host_machine(), object).raw, (uintptr_t)&copy);
     assert_int_equal(
-        decode_forwarded_to((struct decode_machine){4, true}, "\x00\x63\x12\x34\x40\x00\x10\x08").raw,
+        decode_forwarded_to((struct decode_machine){4, true}, "\x00\x63\x12\x34\x40\x00\x10\x08")
+            .raw,
         0x40001008);
 }
 

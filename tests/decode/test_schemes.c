@@ -47,7 +47,8 @@ static void words_mean_what_the_layouts_say(void **state) {
         {DECODE_CAKEML, 0x76, DECODE_VALUE_INVALID, 0, 0},
     };
     for (size_t index = 0; index < COUNT_OF(vectors); index++) {
-        struct decode_value value = decode_classify(wide, vectors[index].scheme, vectors[index].word);
+        struct decode_value value =
+            decode_classify(wide, vectors[index].scheme, vectors[index].word);
         assert_int_equal(value.kind, vectors[index].kind);
         assert_int_equal(value.tag, vectors[index].tag);
         assert_int_equal(value.kind == DECODE_VALUE_REF ? (int64_t)value.target.raw : value.integer,

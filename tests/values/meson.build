@@ -14,4 +14,4 @@ stress_exe = executable('stress', 'stress.c', sample_sources,
 test('values-stress', stress_exe, suite: 'values', timeout: 300)
 
 # For .ci/checks/cross.
-executable('list-graph', 'list_graph.c', dependencies: [libheap_dep, support_dep])
+executable('list-graph', 'list_graph.c', dependencies: [heap_dep, support_dep])

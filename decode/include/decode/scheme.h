@@ -156,7 +156,8 @@ static inline unsigned decode_ref_tag(struct decode_scheme scheme, uint64_t word
     return (unsigned)(word & decode_tag_mask(scheme));
 }
 
-static inline uint64_t decode_make_ref(struct decode_scheme scheme, heap_addr target, unsigned tag) {
+static inline uint64_t decode_make_ref(struct decode_scheme scheme, heap_addr target,
+                                       unsigned tag) {
     if (__builtin_expect(scheme.kind == DECODE_SCHEME_TAGREF64, 0)) {
         return decode_tagref64_of_ref(target, tag);
     }

@@ -58,9 +58,10 @@ bool hrt_serialize(struct hrt_value value, struct hrt_bytes *bytes, struct heap_
 
 /*
  * Rebuilds a value in the heap. Types are found by name, and must have the fields that they had.
- * `bytes` must not lie in an object that can move. Fails, leaving only garbage, if they are damaged,
- * if they hold a value of another scheme or an integer too wide for this machine, or if memory runs
- * out. Forged bytes cannot corrupt the heap, but can put any registered type in any reference.
+ * `bytes` must not lie in an object that can move. Fails, leaving only garbage, if they are
+ * damaged, if they hold a value of another scheme or an integer too wide for this machine, or if
+ * memory runs out. Forged bytes cannot corrupt the heap, but can put any registered type in any
+ * reference.
  */
 bool hrt_deserialize(struct hrt_mutator *mutator, const void *bytes, size_t size, hrt_scheme scheme,
                      uintptr_t *word, struct heap_error *error);
