@@ -104,8 +104,8 @@ static enum visit check_pair(struct comparison *comparison, const char *left, co
 
 DECODE_INLINE enum visit visit_pair(struct comparison *comparison, const char *left,
                                     const char *right) {
-    if (__builtin_expect(comparison->unchecked_left > 0 && !is_landmark(&comparison->repeats, left, right),
-                         1)) {
+    if (__builtin_expect(
+            comparison->unchecked_left > 0 && !is_landmark(&comparison->repeats, left, right), 1)) {
         comparison->unchecked_left--;
         return VISIT_NEW;
     }

@@ -1,2 +1,4 @@
 binary_trees = executable('binary-trees', 'binary-trees.c', dependencies: hrt_dep)
 subdir('collector')
+executable('bench-values', 'values/values.c', sample_sources,
+  include_directories: tests_include, dependencies: hrt_dep)

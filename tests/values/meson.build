@@ -1,4 +1,3 @@
-values_include = include_directories('.')
 sample_sources = files('sample.c')
 
 foreach name : ['compare', 'serialize', 'custom', 'tagged']

@@ -45,8 +45,8 @@ static void external_bytes_count_until_the_block_is_finalized(void **state) {
 
 static void blocks_without_compare_cannot_be_compared(void **state) {
     (void)state;
-    const struct hrt_type *type =
-        sample_register((struct hrt_type_spec){.name = "handle", .kind = HRT_CUSTOM, .ops = &no_operations});
+    const struct hrt_type *type = sample_register(
+        (struct hrt_type_spec){.name = "handle", .kind = HRT_CUSTOM, .ops = &no_operations});
     void *left = pinned(hrt_custom_alloc(sample.mutator, type, 0));
     void *right = pinned(hrt_custom_alloc(sample.mutator, type, 0));
     struct heap_error error;

@@ -196,7 +196,8 @@ static void what_could_not_be_read_back_is_not_written(void **state) {
     expect_unwritable(closures.closure_type, "holds addresses");
     expect_unwritable(sample_register((struct hrt_type_spec){.name = "text"}),
                       "two types are named");
-    expect_unwritable(sample_register((struct hrt_type_spec){.name = "handle", .kind = HRT_CUSTOM, .ops = &no_operations}),
+    expect_unwritable(sample_register((struct hrt_type_spec){
+                          .name = "handle", .kind = HRT_CUSTOM, .ops = &no_operations}),
                       "handle has no serialize");
 }
 
