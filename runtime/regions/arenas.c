@@ -60,16 +60,6 @@ static bool map_arena(struct decode_arena *arena, uint64_t size) {
     return true;
 }
 
-bool hrt_arenas_init(struct hrt_locals *locals) {
-    if (!map_arena(&locals->shared.arenas[0], FIRST_ARENA_BYTES)) {
-        return false;
-    }
-    locals->shared.cursor = locals->shared.arenas[0].base;
-    locals->allowance = BASE_ALLOWANCE;
-    hrt_arenas_settle(locals);
-    return true;
-}
-
 void hrt_arenas_deinit(struct hrt_locals *locals) {
     locals->shared.cursor = 0;
     hrt_order_stores();
@@ -124,11 +114,22 @@ static void open_window(struct hrt_locals *locals, uint64_t bytes) {
     }
 }
 
-void hrt_arenas_settle(struct hrt_locals *locals) {
+/* Finds the cursor's arena, and opens a window there. */
+static void settle(struct hrt_locals *locals) {
     uint64_t cursor = locals->shared.cursor;
     locals->arena = decode_arena_of(locals->shared.arenas, cursor);
     locals->bias = hrt_arenas_bytes_below(locals, cursor) - cursor;
     open_window(locals, 1);
+}
+
+bool hrt_arenas_init(struct hrt_locals *locals) {
+    if (!map_arena(&locals->shared.arenas[0], FIRST_ARENA_BYTES)) {
+        return false;
+    }
+    locals->shared.cursor = locals->shared.arenas[0].base;
+    locals->allowance = BASE_ALLOWANCE;
+    settle(locals);
+    return true;
 }
 
 static void make_resident(struct hrt_locals *locals, struct decode_arena *arena, uint64_t bytes) {
@@ -166,7 +167,7 @@ static bool move_to_later_arena(struct hrt_locals *locals, size_t bytes) {
     }
     hrt_order_stores();
     locals->shared.cursor = arenas[next].base;
-    hrt_arenas_settle(locals);
+    settle(locals);
     return true;
 }
 
@@ -184,6 +185,17 @@ bool hrt_arenas_make_room(struct hrt_locals *locals, size_t bytes) {
     make_resident(locals, arena, locals->shared.cursor - arena->base + bytes);
     open_window(locals, bytes);
     return true;
+}
+
+void hrt_arenas_retreat(struct hrt_locals *locals) {
+    int previous = locals->arena;
+    settle(locals);
+    /* Leaving the rest of a small arena unused keeps a loop from crossing its end every time. */
+    if (locals->arena < previous && locals->shared.arenas[locals->arena].size < STEP_BYTES &&
+        !locals->shared.checking) {
+        move_to_later_arena(locals, 0);
+    }
+    hrt_arenas_trim(locals, locals->allowance);
 }
 
 void hrt_arenas_trim(struct hrt_locals *locals, uint64_t allowance) {

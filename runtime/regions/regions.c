@@ -107,8 +107,7 @@ static void end_innermost(struct hrt_locals *locals, hrt_site site) {
         hrt_locals_pop(locals, site.text, in_use - hrt_arenas_bytes_below(locals, mark), in_use,
                        mark);
     }
-    hrt_arenas_settle(locals);
-    hrt_arenas_trim(locals, locals->allowance);
+    hrt_arenas_retreat(locals);
 }
 
 static void end_newer_than(struct hrt_locals *locals, uint64_t serial, hrt_site site) {

@@ -7,8 +7,8 @@
 /* Whether `bytes` more fit at the cursor, once it has moved to a later arena if need be. */
 bool hrt_arenas_make_room(struct hrt_locals *locals, size_t bytes);
 
-/* Sets the window for the fast paths, after the cursor or the amount of poison has changed. */
-void hrt_arenas_settle(struct hrt_locals *locals);
+/* Called when a region has ended: follows the cursor down, and gives back spare memory. */
+void hrt_arenas_retreat(struct hrt_locals *locals);
 
 /* Gives back the memory that lies more than `allowance` bytes above the cursor. */
 void hrt_arenas_trim(struct hrt_locals *locals, uint64_t allowance);
