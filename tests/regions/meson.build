@@ -1,0 +1,23 @@
+foreach name : ['locals', 'checking', 'closures']
+  test(name,
+    executable('test_' + name, 'test_' + name + '.c', dependencies: [testing_dep, hrt_dep]),
+    suite: 'regions',
+    timeout: 300,
+  )
+endforeach
+
+# The blocks of C in the manual, taken in order, are one program.
+manual_source = custom_target('manual.c',
+  input: meson.project_source_root() / 'docs/runtime.md',
+  output: 'manual.c',
+  command: ['sed', '-n', '/^```c$/,/^```$/{/^```/!p}', '@INPUT@'],
+  capture: true,
+)
+manual = executable('manual', manual_source, dependencies: hrt_dep)
+
+test_sprig = executable('test_sprig', 'test_sprig.c',
+  include_directories: include_directories('../../runtime/examples/sprig'),
+  link_with: sprig_compiler,
+  dependencies: [testing_dep, hrt_dep],
+)
+test('sprig', test_sprig, depends: [manual, sprig], suite: 'regions', timeout: 300)
