@@ -4,6 +4,7 @@ hrt_sources += files(
   'custom.c',
   'deserialize.c',
   'hash.c',
+  'plan.c',
   'print.c',
   'serialize.c',
   'sharing.c',
