@@ -72,6 +72,7 @@ static inline void *place(uintptr_t cursor, const struct request *request) {
     if ((uintptr_t)object != cursor) {
         hrt_padding_init((void *)cursor, (uintptr_t)object - cursor);
     }
+    __builtin_prefetch(object + request->bytes + HRT_PREFETCH_BYTES, 1);
     memset(object, 0, request->bytes);
     write_header(object, request->type, request->length);
     return object;
@@ -104,12 +105,7 @@ static void open_next_run(struct hrt_thread *thread) {
     }
 }
 
-size_t hrt_alloc_reset(struct hrt_thread *thread) {
-    size_t unused = thread->run_end - thread->mutator.shared.cursor.word;
-    for (const struct decode_run *run = thread->holes.next; run != thread->holes.end; run++) {
-        unused += run->size;
-    }
-    unused += thread->overflow ? thread->overflow->size - thread->overflow->used : 0;
+void hrt_alloc_reset(struct hrt_thread *thread) {
     close_run(thread);
     thread->mutator.shared.cursor.word = 0;
     thread->run_end = 0;
@@ -117,7 +113,6 @@ size_t hrt_alloc_reset(struct hrt_thread *thread) {
     thread->overflow = NULL;
     thread->wants_collection = false;
     hrt_alloc_restore_limit(thread);
-    return unused;
 }
 
 static inline void *take_from_open_run(struct hrt_thread *thread, const struct request *request) {

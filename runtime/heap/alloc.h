@@ -11,7 +11,7 @@ void *hrt_alloc_from_site(struct hrt_mutator *mutator, const struct hrt_type *ty
 /* Lets the inline path use the rest of the open run, unless something forbids it. */
 void hrt_alloc_restore_limit(struct hrt_thread *thread);
 
-/* Takes a stopped thread's runs away, and returns how many of their bytes it had not used. */
-size_t hrt_alloc_reset(struct hrt_thread *thread);
+/* Takes a stopped thread's runs away. */
+void hrt_alloc_reset(struct hrt_thread *thread);
 
 #endif

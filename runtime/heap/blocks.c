@@ -98,8 +98,38 @@ static size_t add_run(const char *start, size_t bytes) {
     *runs_end() = (struct decode_run){.start = {(uintptr_t)start}, .size = (uint32_t)bytes};
     decode_cell *count = &hrt_descriptor.spaces.runs.count;
     hrt_publish(count, count->word + 1);
-    hrt_charge(bytes);
+    hrt_heap.allowance -= (intptr_t)bytes;
     return bytes;
+}
+
+/* The marks of 64 lines as the bits of a word, the first line lowest. */
+static uint64_t gather_marks(const uint8_t *lines) {
+    static const struct decode_machine little_endian = {8, false};
+    uint64_t bits = 0;
+    for (unsigned line = 0; line < 64; line += 8) {
+        uint64_t marks = decode_u64(little_endian, lines + line);
+        bits |= (marks * UINT64_C(0x0102040810204080)) >> 56 << line;
+    }
+    return bits;
+}
+
+static size_t add_holes(size_t index) {
+    size_t edges[DECODE_LINES_PER_BLOCK + 1]; /* where holes begin and end, by turns */
+    size_t count = 0;
+    uint64_t last_mark = 1;
+    for (size_t first = 0; first < DECODE_LINES_PER_BLOCK; first += 64) {
+        uint64_t marks = gather_marks(lines_of(index) + first);
+        for (uint64_t changes = marks ^ (marks << 1 | last_mark); changes; changes &= changes - 1) {
+            edges[count++] = (first + (size_t)__builtin_ctzll(changes)) * DECODE_LINE_BYTES;
+        }
+        last_mark = marks >> 63;
+    }
+    edges[count] = DECODE_BLOCK_BYTES;
+    size_t claimed = 0;
+    for (size_t edge = 0; edge < count; edge += 2) {
+        claimed += add_run(hrt_block_start(index) + edges[edge], edges[edge + 1] - edges[edge]);
+    }
+    return claimed;
 }
 
 /* Each of the two returns the bytes claimed, which is 0 if it has nothing left. */
@@ -122,20 +152,12 @@ static size_t claim_recyclable(void) {
         return 0;
     }
     blocks[index].state = DECODE_BLOCK_ALLOCATING;
-    const uint8_t *lines = lines_of(index);
-    const uint8_t *end = lines + DECODE_LINES_PER_BLOCK;
-    size_t claimed = 0;
-    for (const uint8_t *hole = memchr(lines, 0, DECODE_LINES_PER_BLOCK); hole;) {
-        const uint8_t *marked = memchr(hole, 1, (size_t)(end - hole));
-        claimed += add_run(hrt_block_start(index) + (hole - lines) * DECODE_LINE_BYTES,
-                           (size_t)((marked ? marked : end) - hole) * DECODE_LINE_BYTES);
-        hole = marked ? memchr(marked, 0, (size_t)(end - marked)) : NULL;
-    }
-    return claimed;
+    return add_holes(index);
 }
 
 static size_t claim_block(void) {
-    size_t claimed = claim_recyclable();
+    size_t claimed = hrt_policy_is_gathering() ? claim_empty() : 0;
+    claimed = claimed > 0 ? claimed : claim_recyclable();
     claimed = claimed > 0 ? claimed : claim_empty();
     if (claimed == 0 && !search.from_start) {
         rewind_search();
@@ -214,14 +236,17 @@ static void classify(size_t index) {
     }
 }
 
-void hrt_blocks_sweep(bool major) {
+size_t hrt_blocks_sweep(bool major) {
     hrt_publish(&hrt_descriptor.spaces.runs.count, 0);
     const struct decode_block *blocks = hrt_blocks();
     size_t count = hrt_block_count();
+    size_t kept = 0;
     uint8_t first_changed = major ? DECODE_BLOCK_RECYCLABLE : DECODE_BLOCK_ALLOCATING;
     for (size_t index = 0; index < count; index++) {
         if (blocks[index].state >= first_changed) {
+            bool was_empty = blocks[index].marked_lines == 0;
             classify(index);
+            kept += was_empty && blocks[index].marked_lines > 0 ? DECODE_BLOCK_BYTES : 0;
         }
     }
     /* Poison is evidence only until the memory is reused, so carry on round the heap instead. */
@@ -229,6 +254,7 @@ void hrt_blocks_sweep(bool major) {
     if (!hrt_heap.options.poison) {
         rewind_search();
     }
+    return kept;
 }
 
 void hrt_blocks_release(size_t goal) {

@@ -34,8 +34,11 @@ struct decode_run *hrt_blocks_claim_whole(void);
 /* An empty block for evacuated objects, taken without regard to the limit; or NULL. */
 char *hrt_blocks_take_empty(void);
 
-/* Forgets all runs, and classifies by their line marks the blocks that may have changed. */
-void hrt_blocks_sweep(bool major);
+/*
+ * Forgets all runs, and classifies by their line marks the blocks that may have changed. Returns
+ * the bytes of those that had no survivors before and do now.
+ */
+size_t hrt_blocks_sweep(bool major);
 
 /* Gives back free blocks until the heap has no more than `goal` resident bytes, if it can. */
 void hrt_blocks_release(size_t goal);

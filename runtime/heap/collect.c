@@ -46,12 +46,16 @@ static void announce(enum hrt_event_kind kind, enum hrt_collection collection, u
 }
 
 static struct hrt_cycle end_allocation(void) {
-    struct hrt_cycle cycle = {.allocated = hrt_heap.handed_out_bytes,
-                              .allocated_large = hrt_heap.handed_out_large_bytes};
-    hrt_heap.handed_out_bytes = 0;
-    hrt_heap.handed_out_large_bytes = 0;
+    struct hrt_cycle cycle = {.allocated = hrt_heap.young_large_bytes,
+                              .allocated_large = hrt_heap.young_large_bytes};
+    hrt_heap.young_large_bytes = 0;
+    const struct decode_table *table = &hrt_descriptor.spaces.runs;
     for (struct hrt_thread *thread = hrt_first_thread(); thread; thread = hrt_next_thread(thread)) {
-        cycle.allocated -= hrt_alloc_reset(thread);
+        hrt_alloc_reset(thread);
+    }
+    const struct decode_run *runs = hrt_cell_pointer(table->address);
+    for (size_t index = 0; index < table->count.word; index++) {
+        cycle.allocated += runs[index].used;
     }
     return cycle;
 }
@@ -59,7 +63,7 @@ static struct hrt_cycle end_allocation(void) {
 /* Returns the bytes marked, and in `*roots` the number of root slots. */
 static size_t mark(enum hrt_collection kind, size_t *roots) {
     bool major = kind != HRT_MINOR;
-    hrt_mark_begin(major, major && hrt_evacuation_begin(kind));
+    hrt_mark_begin(major, hrt_evacuation_begin(kind));
     if (major) {
         memset(hrt_cell_pointer(hrt_descriptor.spaces.lines), 0,
                hrt_block_count() * DECODE_LINES_PER_BLOCK);
@@ -74,7 +78,8 @@ static size_t mark(enum hrt_collection kind, size_t *roots) {
     return hrt_mark_end(roots);
 }
 
-static void sweep(bool major) {
+/* Returns the bytes of the blocks that were empty and now have survivors. */
+static size_t sweep(bool major) {
     struct decode_spaces *spaces = &hrt_descriptor.spaces;
     if (major) {
         uintptr_t stale = spaces->starts.word;
@@ -83,12 +88,13 @@ static void sweep(bool major) {
         memset((void *)stale, 0,
                hrt_block_count() * DECODE_BLOCK_BYTES / HRT_BYTES_PER_BITMAP_BYTE);
     }
-    hrt_blocks_sweep(major);
+    size_t kept = hrt_blocks_sweep(major);
     hrt_large_sweep(major);
     for (struct hrt_thread *thread = hrt_first_thread(); thread; thread = hrt_next_thread(thread)) {
         hrt_publish(&thread->mutator.shared.remembered.count, 0);
     }
     hrt_publish(&hrt_descriptor.remembered_incomplete, 0);
+    return kept;
 }
 
 static void give_memory_back(enum hrt_collection kind) {
@@ -108,12 +114,16 @@ static void run_phases(enum hrt_collection kind) {
     size_t marked = mark(kind, &roots);
 
     hrt_publish(&hrt_descriptor.phase, DECODE_PHASE_SWEEPING);
-    sweep(major);
+    cycle.blocks_kept = sweep(major);
     statistics->minor_collections += !major;
     statistics->major_collections += major;
     statistics->allocated_bytes += cycle.allocated;
     statistics->survivor_bytes = marked + (major ? 0 : statistics->survivor_bytes);
-    cycle.traced = marked + roots * BYTES_PER_ROOT;
+    hrt_heap.small_survivor_bytes =
+        (size_t)statistics->survivor_bytes -
+        hrt_min(hrt_heap.used_large_bytes, (size_t)statistics->survivor_bytes);
+    cycle.marked = marked;
+    cycle.root_work = roots * BYTES_PER_ROOT;
     hrt_policy_update(kind, cycle);
     if (major) {
         give_memory_back(kind);

@@ -20,25 +20,47 @@ static size_t room_bytes(void) {
     return hrt_heap.max_bytes - hrt_min(hrt_used_bytes(), hrt_heap.max_bytes);
 }
 
-/* As of the last collection; what has been allocated since is presumed dead. */
-static uint8_t measure_density(size_t index) {
-    size_t bytes = 0;
-    for (char *object = hrt_block_start(index);
-         (object = hrt_block_next_survivor(index, object));) {
-        size_t size = hrt_size_of(object);
-        bytes += size;
-        object += size;
+static size_t count_survivors(size_t index) {
+    enum {
+        BITMAP_BYTES = DECODE_BLOCK_BYTES / HRT_BYTES_PER_BITMAP_BYTE
+    };
+    const uint8_t *starts = (uint8_t *)hrt_descriptor.spaces.starts.word + index * BITMAP_BYTES;
+    size_t count = 0;
+    for (size_t offset = 0; offset < BITMAP_BYTES; offset += sizeof(uint64_t)) {
+        uint64_t bits;
+        memcpy(&bits, starts + offset, sizeof bits);
+        count += (size_t)__builtin_popcountll(bits);
     }
-    return (uint8_t)hrt_min(hrt_round_up(bytes, DECODE_LINE_BYTES) / DECODE_LINE_BYTES, UINT8_MAX);
+    return count;
+}
+
+/*
+ * From the survivors of the last collection, taken to be of the mean size, since reading their
+ * headers would cost as much as marking them. Younger objects are presumed dead.
+ */
+static void estimate_densities(void) {
+    struct decode_block *blocks = hrt_blocks();
+    uint64_t survivors = 0;
+    for (size_t index = 0; index < hrt_block_count(); index++) {
+        survivors += blocks[index].marked_lines > 0 ? count_survivors(index) : 0;
+    }
+    uint64_t bytes = hrt_heap.small_survivor_bytes;
+    for (size_t index = 0; survivors > 0 && index < hrt_block_count(); index++) {
+        if (blocks[index].marked_lines > 0) {
+            size_t lines = (size_t)(count_survivors(index) * bytes / survivors) / DECODE_LINE_BYTES;
+            blocks[index].density =
+                (uint8_t)hrt_min(hrt_min(lines + 1, blocks[index].marked_lines), UINT8_MAX);
+        }
+    }
 }
 
 /* The sparsest blocks first, as many as the room is expected to take. */
 static bool choose_sparsest(size_t density_limit) {
     struct decode_block *blocks = hrt_blocks();
     size_t histogram[UINT8_MAX + 1] = {0};
+    estimate_densities();
     for (size_t index = 0; index < hrt_block_count(); index++) {
         if (blocks[index].marked_lines > 0) {
-            blocks[index].density = measure_density(index);
             histogram[blocks[index].density]++;
         }
     }
@@ -70,19 +92,44 @@ static bool choose_all(void) {
     return true;
 }
 
-bool hrt_evacuation_begin(enum hrt_collection kind) {
-    target.cursor = 0;
-    target.end = 0;
-    if (hrt_heap.options.evacuate == HRT_EVACUATE_NEVER) {
-        return false;
+static bool choose_young(void) {
+    struct decode_block *blocks = hrt_blocks();
+    for (size_t index = 0; index < hrt_block_count(); index++) {
+        if (blocks[index].state == DECODE_BLOCK_ALLOCATING && blocks[index].marked_lines == 0) {
+            blocks[index].state = DECODE_BLOCK_EVACUATING;
+        }
     }
-    if (kind == HRT_COMPACT && hrt_heap.options.evacuate != HRT_EVACUATE_ALWAYS) {
+    return true;
+}
+
+/* A minor collection goes on filling the last one's block, unless an allocator has had it since. */
+static void resume_target(bool may_resume) {
+    struct decode_block *block =
+        target.end ? &hrt_blocks()[hrt_offset_of((void *)(target.end - 1)) / DECODE_BLOCK_BYTES]
+                   : NULL;
+    if (may_resume && block && block->state == DECODE_BLOCK_RECYCLABLE) {
+        block->state = DECODE_BLOCK_ALLOCATING;
+        hrt_unpoison((void *)target.cursor, target.end - target.cursor);
+    } else {
+        target.cursor = 0;
+        target.end = 0;
+    }
+}
+
+bool hrt_evacuation_begin(enum hrt_collection kind) {
+    bool gathering = hrt_policy_is_gathering();
+    resume_target(kind == HRT_MINOR && gathering);
+    if (hrt_heap.options.evacuate != HRT_EVACUATE_FRAGMENTED) {
+        return hrt_heap.options.evacuate == HRT_EVACUATE_ALWAYS && choose_all();
+    }
+    if (kind == HRT_MINOR) {
+        return gathering && choose_young();
+    }
+    if (kind == HRT_COMPACT) {
         return choose_sparsest(COMPACTING_DENSITY);
     }
-    if (hrt_heap.options.evacuate == HRT_EVACUATE_ALWAYS) {
-        return choose_all();
-    }
-    return hrt_policy_is_fragmented() && choose_sparsest(SPARSE_DENSITY);
+    bool chose_old = (gathering || hrt_policy_is_fragmented()) && choose_sparsest(SPARSE_DENSITY);
+    return (gathering && choose_young()) || chose_old;
 }
 
 void *hrt_evacuation_copy(const void *object) {

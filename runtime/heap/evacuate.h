@@ -4,7 +4,7 @@
 
 #include "heap/blocks.h"
 
-/* Chooses the blocks to empty in a major collection, and says whether there are any. */
+/* Chooses the blocks to empty, and says whether there are any. */
 bool hrt_evacuation_begin(enum hrt_collection kind);
 
 static inline bool hrt_evacuation_wants(const void *object) {

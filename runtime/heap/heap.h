@@ -17,15 +17,15 @@ struct hrt_heap {
     struct hrt_options options;
     bool instrumented; /* every allocation takes the slow path */
 
-    size_t max_bytes;        /* what `limit` can grow to */
-    size_t limit;            /* on the blocks and large objects in use */
-    intptr_t allowance;      /* bytes to hand out before the next collection; may go below 0 */
-    size_t handed_out_bytes; /* since the last collection */
-    size_t handed_out_large_bytes;
+    size_t max_bytes;   /* what `limit` can grow to */
+    size_t limit;       /* on the blocks and large objects in use */
+    intptr_t allowance; /* bytes to hand out before the next collection; may go below 0 */
+    size_t young_large_bytes;
 
     size_t used_blocks; /* neither free nor released */
     size_t resident_blocks;
     size_t marked_lines;
+    size_t small_survivor_bytes; /* roughly: large objects are taken off by their pages */
     size_t used_large_bytes;
     size_t resident_large_bytes;
     size_t external_bytes;
@@ -78,11 +78,6 @@ static inline bool hrt_in_heap(const void *address) {
 
 static inline size_t hrt_used_bytes(void) {
     return hrt_heap.used_blocks * DECODE_BLOCK_BYTES + hrt_heap.used_large_bytes;
-}
-
-static inline void hrt_charge(size_t bytes) {
-    hrt_heap.allowance -= (intptr_t)bytes;
-    hrt_heap.handed_out_bytes += bytes;
 }
 
 static inline size_t hrt_resident_bytes(void) {

@@ -68,8 +68,8 @@ static void use_pages(size_t first, size_t count) {
         hrt_scratch.large_pages[page] = PAGE_USED;
     }
     hrt_heap.used_large_bytes += count * page_bytes;
-    hrt_heap.handed_out_large_bytes += count * page_bytes;
-    hrt_charge(count * page_bytes);
+    hrt_heap.young_large_bytes += count * page_bytes;
+    hrt_heap.allowance -= (intptr_t)(count * page_bytes);
 }
 
 void *hrt_large_take(size_t bytes) {

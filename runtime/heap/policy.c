@@ -1,3 +1,9 @@
+/*
+ * Survivors normally stay where they are. But when a few of them are left in every block, the holes
+ * between are slow to allocate in and useless to larger objects. While that lasts and there are
+ * empty blocks to spare, the heap "gathers": it allocates only in empty blocks, minor collections
+ * evacuate those, and major ones evacuate whatever has become sparse.
+ */
 #include "heap/policy.h"
 
 #include "heap/threads.h"
@@ -5,6 +11,7 @@
 enum {
     MIN_LIMIT = 16 * HRT_MIB,
     MIN_NURSERY = HRT_MIB,
+    MAX_GATHERING_NURSERY = 8 * HRT_MIB,
     MIN_EXTERNAL_GROWTH = 32 * HRT_MIB,
     LIMIT_PER_LIVE_BYTE = 3,
     RESERVE_SHARE = 50, /* a fiftieth of the heap is kept for evacuation */
@@ -21,7 +28,13 @@ static struct policy {
     size_t external_after_major;
     bool major_is_due;
     bool fragmented;
+    bool cramped; /* the last major collection left few empty blocks */
+    bool gathering;
 } policy;
+
+static size_t minus(size_t left, size_t right) {
+    return left - hrt_min(left, right);
+}
 
 static size_t usable_bytes(void) {
     bool evacuates = hrt_heap.options.evacuate != HRT_EVACUATE_NEVER;
@@ -32,9 +45,14 @@ static size_t occupied_bytes(void) {
     return hrt_heap.marked_lines * DECODE_LINE_BYTES + hrt_heap.used_large_bytes;
 }
 
+/* What could be allocated without using holes. */
+static size_t empty_bytes(void) {
+    return minus(usable_bytes(), hrt_used_bytes());
+}
+
 /* What could be allocated if every hole were filled. */
 static size_t room_bytes(void) {
-    return usable_bytes() - hrt_min(usable_bytes(), occupied_bytes());
+    return minus(usable_bytes(), occupied_bytes());
 }
 
 static void set_limit(uint64_t bytes) {
@@ -50,6 +68,9 @@ static void start_cycle(void) {
         allowance = hrt_min(hrt_heap.options.nursery, hrt_heap.max_bytes);
     } else if (hrt_heap.options.no_generations) {
         allowance = hrt_heap.limit;
+    }
+    if (policy.gathering) {
+        allowance = hrt_min(allowance, hrt_max(empty_bytes() / 2, DECODE_BLOCK_BYTES));
     }
     hrt_heap.allowance = (intptr_t)allowance;
     hrt_descriptor.statistics.nursery_bytes = allowance;
@@ -82,15 +103,32 @@ bool hrt_policy_is_fragmented(void) {
     return policy.fragmented;
 }
 
+bool hrt_policy_is_gathering(void) {
+    return policy.gathering;
+}
+
 /* A small nursery stays in the cache; a big one gives objects the time to die. */
 static void adapt_nursery(struct hrt_cycle cycle) {
-    if (cycle.traced > cycle.allocated / COSTLY_RATIO) {
+    size_t work = cycle.marked + cycle.root_work;
+    if (work > cycle.allocated / COSTLY_RATIO) {
         policy.nursery *= 2;
-    } else if (cycle.traced < cycle.allocated / CHEAP_RATIO) {
+    } else if (work < cycle.allocated / CHEAP_RATIO) {
         policy.nursery /= 2;
     }
+    size_t most = hrt_heap.limit;
+    if (policy.gathering) {
+        most = hrt_min(most, hrt_max(MAX_GATHERING_NURSERY, cycle.root_work * COSTLY_RATIO / 4));
+    }
     size_t least = MIN_NURSERY * hrt_max(hrt_threads_attached(), 1);
-    policy.nursery = hrt_max(hrt_min(policy.nursery, hrt_heap.limit), least);
+    policy.nursery = hrt_max(hrt_min(policy.nursery, most), least);
+}
+
+static void decide_gathering(struct hrt_cycle cycle) {
+    bool few_survive = cycle.marked < cycle.allocated / 3;
+    bool scattered = cycle.blocks_kept > hrt_max(3 * cycle.marked, cycle.allocated / 4);
+    bool has_room = empty_bytes() > hrt_heap.limit / 4;
+    policy.gathering = hrt_heap.options.evacuate == HRT_EVACUATE_FRAGMENTED && few_survive &&
+                       (policy.gathering || (scattered && has_room));
 }
 
 static void update_after_major(void) {
@@ -101,6 +139,10 @@ static void update_after_major(void) {
     policy.external_after_major = hrt_heap.external_bytes;
     size_t wasted = hrt_used_bytes() - (size_t)hrt_descriptor.statistics.survivor_bytes;
     policy.fragmented = wasted > hrt_used_bytes() / 2 && wasted > hrt_heap.limit / 8;
+    /* One major collection finds out which blocks are sparse, and only the next can empty them. */
+    bool was_cramped = policy.cramped;
+    policy.cramped = empty_bytes() < hrt_heap.limit / 4;
+    policy.gathering = policy.gathering && !(policy.cramped && was_cramped);
 }
 
 /* One survivor keeps a block from large objects, so blocks must not take all that is empty. */
@@ -112,16 +154,19 @@ static void set_large_share(struct hrt_cycle cycle) {
 }
 
 void hrt_policy_update(enum hrt_collection finished, struct hrt_cycle cycle) {
+    /* A collection that came early says little about how long objects live. */
+    size_t expected = hrt_min((size_t)hrt_descriptor.statistics.nursery_bytes, room_bytes());
     if (finished != HRT_MINOR) {
         update_after_major();
-    } else if (cycle.allocated >= hrt_min(policy.nursery, room_bytes()) / 2) {
+    } else if (cycle.allocated >= expected / 4) {
+        decide_gathering(cycle);
         adapt_nursery(cycle);
     }
     set_large_share(cycle);
-    size_t external_growth =
-        hrt_heap.external_bytes - hrt_min(hrt_heap.external_bytes, policy.external_after_major);
+    size_t external_growth = minus(hrt_heap.external_bytes, policy.external_after_major);
     policy.major_is_due =
         room_bytes() < policy.room_after_major / 4 ||
+        (policy.gathering && empty_bytes() < hrt_heap.limit / 6) ||
         external_growth > hrt_max(policy.external_after_major, MIN_EXTERNAL_GROWTH);
     start_cycle();
 }

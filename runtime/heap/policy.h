@@ -18,11 +18,16 @@ enum hrt_collection hrt_policy_next_collection(void);
 /* Whether the last major collection left its survivors spread thinly. */
 bool hrt_policy_is_fragmented(void);
 
+/* Whether young survivors are to be evacuated, and empty blocks preferred to holes. */
+bool hrt_policy_is_gathering(void);
+
 /* What happened between two collections and in the second, in bytes. */
 struct hrt_cycle {
     size_t allocated;
     size_t allocated_large;
-    size_t traced;
+    size_t blocks_kept; /* that were empty before */
+    size_t marked;
+    size_t root_work; /* what could have been marked in the time that the roots took */
 };
 
 /* Sets up the next cycle. */
