@@ -78,6 +78,7 @@ static struct hrt_type_info *add_type(const struct hrt_type_spec *spec, struct h
     }
     struct hrt_type_info *info = hrt_type_info_create(spec, (uint32_t)id, error);
     if (info) {
+        info->values = hrt_value_plan_of(&info->type);
         uint32_t tag = decode_header_tag(info->type.header[0]);
         __atomic_store_n(&hrt_type_infos[tag], info, __ATOMIC_RELEASE);
         __atomic_store_n(&hrt_type_infos[id], info, __ATOMIC_RELEASE);

@@ -3,6 +3,7 @@
 #define HRT_INTERNAL_TYPES_H
 
 #include "heap/heap.h"
+#include "values/plan.h"
 
 enum {
     HRT_MAX_TYPES = DECODE_TAG_CUSTOM,
@@ -20,6 +21,7 @@ struct hrt_type_info {
 
     size_t last_word;      /* of the object, in `word_schemes`; those after it are like it */
     int16_t *word_schemes; /* an index into hrt_schemes, or HRT_UNTRACED */
+    struct hrt_value_plan values;
     struct hrt_type type;
     struct decode_type_record record;
 };
