@@ -128,10 +128,8 @@ void hrt_regions_check_store(struct hrt_mutator *mutator, void *holder, void *sl
                              void *referent) {
     struct hrt_locals *locals = &mutator->locals;
     struct decode_region_fault fault = {.slot = (uintptr_t)slot, .value = (uintptr_t)referent};
-    if (has_ended(locals, holder)) {
-        fault.value = (uintptr_t)holder;
-        blame_ended_region(locals, &fault);
-    } else if (has_ended(locals, referent)) {
+    if (has_ended(locals, holder) || has_ended(locals, referent)) {
+        fault.value = has_ended(locals, holder) ? (uintptr_t)holder : fault.value;
         blame_ended_region(locals, &fault);
     } else if (is_local_elsewhere(mutator, referent)) {
         fault.kind = hrt_is_local(mutator, holder) ? DECODE_REGION_FAULT_THREAD_ESCAPE

@@ -118,7 +118,7 @@ static bool list_locals(struct copier *copier, void *first) {
 }
 
 static bool allocate_copies(struct copier *copier) {
-    copier->copies = calloc(copier->count, sizeof *copier->copies);
+    copier->copies = calloc(copier->capacity, sizeof *copier->copies);
     struct hrt_root_spec root = {
         .name = "hrt_copy_to_heap", .slots = copier->copies, .count = copier->count};
     if (!copier->copies || !hrt_root_register(&root)) {

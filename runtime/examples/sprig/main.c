@@ -48,7 +48,7 @@ static void register_types(const struct record *records) {
     }
 }
 
-static void add_root(const char *name, value *slots, int count) {
+static void add_root(const char *name, void *slots, int count) {
     struct hrt_root_spec root = {name, slots, (size_t)count, .scheme = machine.closures.scheme};
     require(count == 0 || hrt_root_register(&root));
 }

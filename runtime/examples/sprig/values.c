@@ -112,18 +112,18 @@ static value concatenate(enum hrt_mode mode) {
 }
 
 static bool holds(enum operation operation, value left, value right) {
-    double order; /* NaN if they have none */
+    double a = left != right; /* two numbers in the same relation as the values */
+    double b = 0;
     if (is_int(left) && is_int(right)) {
-        order = (double)(to_int(left) - to_int(right));
+        a = (double)(to_int(left) - to_int(right));
     } else if (has_type(left, machine.string_type) && has_type(right, machine.string_type)) {
-        order = strcmp(to_text(left)->bytes, to_text(right)->bytes);
+        int order = strcmp(to_text(left)->bytes, to_text(right)->bytes);
+        a = order;
     } else if (operation > NOT_EQUAL || (is_number(left) && is_number(right))) {
-        order = to_double(left) == to_double(right) ? 0 : to_double(left) - to_double(right);
-    } else {
-        order = left != right;
+        a = to_double(left);
+        b = to_double(right);
     }
-    bool results[] = {order == 0, order != 0, order<0, order <= 0, order> 0, order >= 0};
-    return results[operation - EQUAL];
+    return (bool[]){a == b, a != b, a < b, a <= b, a > b, a >= b}[operation - EQUAL];
 }
 
 value operate(enum hrt_mode mode, enum operation operation) {
