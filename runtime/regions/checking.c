@@ -83,12 +83,12 @@ void hrt_checking_end_region(struct hrt_locals *locals, const char *site) {
     locals->quarantine_end = cursor;
 }
 
-static uint32_t depth_of(const struct hrt_locals *locals, uint64_t address) {
-    return decode_depth_of(&locals->shared, locals->regions, address);
+static uint32_t depth_of(const struct hrt_locals *locals, const void *local) {
+    return decode_depth_of(&locals->shared, locals->regions, (uintptr_t)local);
 }
 
 static uint64_t site_of(const struct hrt_locals *locals, const void *local) {
-    return (locals->regions + depth_of(locals, (uintptr_t)local) - 1)->site;
+    return (locals->regions + depth_of(locals, local) - 1)->site;
 }
 
 static bool has_ended(const struct hrt_locals *locals, const void *object) {
@@ -128,24 +128,24 @@ void hrt_regions_check_store(struct hrt_mutator *mutator, void *holder, void *sl
                              void *referent) {
     struct hrt_locals *locals = &mutator->locals;
     struct decode_region_fault fault = {.slot = (uintptr_t)slot, .value = (uintptr_t)referent};
+    bool holder_is_mine = hrt_is_local(mutator, holder);
+    bool referent_is_mine = hrt_is_local(mutator, referent);
     if (has_ended(locals, holder) || has_ended(locals, referent)) {
         fault.value = has_ended(locals, holder) ? (uintptr_t)holder : fault.value;
         blame_ended_region(locals, &fault);
-    } else if (is_local_elsewhere(mutator, referent)) {
-        fault.kind = hrt_is_local(mutator, holder) ? DECODE_REGION_FAULT_THREAD_ESCAPE
-                                                   : DECODE_REGION_FAULT_HEAP_ESCAPE;
-    } else if (!hrt_is_local(mutator, referent)) {
-        return;
-    } else if (!hrt_is_local(mutator, holder)) {
-        fault.kind = is_local_elsewhere(mutator, holder) ? DECODE_REGION_FAULT_THREAD_ESCAPE
-                                                         : DECODE_REGION_FAULT_HEAP_ESCAPE;
-        fault.region_site = site_of(locals, referent);
-    } else if (depth_of(locals, (uintptr_t)holder) < depth_of(locals, (uintptr_t)referent)) {
-        fault.kind = DECODE_REGION_FAULT_OUTER_ESCAPE;
-        fault.region_site = site_of(locals, referent);
-        fault.other_site = site_of(locals, holder);
-    } else {
-        return;
+    } else if (holder_is_mine && referent_is_mine) {
+        if (depth_of(locals, holder) < depth_of(locals, referent)) {
+            fault.kind = DECODE_REGION_FAULT_OUTER_ESCAPE;
+            fault.region_site = site_of(locals, referent);
+            fault.other_site = site_of(locals, holder);
+        }
+    } else if (referent_is_mine || is_local_elsewhere(mutator, referent)) {
+        bool holder_is_local = holder_is_mine || is_local_elsewhere(mutator, holder);
+        fault.kind =
+            holder_is_local ? DECODE_REGION_FAULT_THREAD_ESCAPE : DECODE_REGION_FAULT_HEAP_ESCAPE;
+        fault.region_site = referent_is_mine ? site_of(locals, referent) : 0;
     }
-    hrt_checking_report(locals, fault);
+    if (fault.kind != DECODE_REGION_FAULT_NONE) {
+        hrt_checking_report(locals, fault);
+    }
 }

@@ -52,7 +52,7 @@ static void release(struct hrt_locals *locals) {
 bool hrt_locals_init(struct hrt_locals *locals, size_t limit, bool checking) {
     uint32_t history = checking ? CHECKING_HISTORY_LENGTH : HISTORY_LENGTH;
     memset(locals, 0, sizeof *locals);
-    locals->max_bytes = limit < UINT64_MAX / 4 ? limit : UINT64_MAX / 4;
+    locals->max_bytes = limit < SIZE_MAX / 2 ? limit : SIZE_MAX / 2; /* so that sums do not wrap */
     locals->shared.checking = checking;
     locals->ended = calloc(history, sizeof *locals->ended);
     locals->shared.ended = (uintptr_t)locals->ended;

@@ -123,7 +123,7 @@ static bool holds(enum operation operation, value left, value right) {
         a = to_double(left);
         b = to_double(right);
     }
-    return (bool[]){a == b, a != b, a < b, a <= b, a > b, a >= b}[operation - EQUAL];
+    return (bool[]){a == b, a != b, a<b, a <= b, a> b, a >= b}[operation - EQUAL];
 }
 
 value operate(enum hrt_mode mode, enum operation operation) {
