@@ -77,9 +77,27 @@ static bool note_gaps(struct heap *heap, struct heap_error *error) {
                        (unsigned long long)index->overlapping_areas)) {
         return false;
     }
-    return info->executable || !info->executable_problem ||
-           heap_add_note(heap, error, "Functions and lines have no names: %s.",
-                         info->executable_problem);
+    return true;
+}
+
+static bool note_lost_names(struct heap *heap, struct heap_error *error) {
+    const struct dump_info *info = dump_info(heap->dump);
+    if (!info->executable) {
+        return !info->executable_problem ||
+               heap_add_note(heap, error, "Functions and lines have no names: %s.",
+                             info->executable_problem);
+    }
+    switch (dump_module_names(heap->dump, dump_main_module(heap->dump))) {
+    case DUMP_NAMES_EXPORTED:
+        return heap_add_note(
+            heap, error,
+            "The executable is stripped: static functions, C variables and lines have no names.");
+    case DUMP_NAMES_SYMBOLS:
+        return heap_add_note(
+            heap, error, "The executable has no DWARF: lines and struct members have no names.");
+    default:
+        return true;
+    }
 }
 
 static bool build_index(struct heap *heap, struct heap_error *error) {
@@ -88,7 +106,8 @@ static bool build_index(struct heap *heap, struct heap_error *error) {
            index_lay_out(&heap->index, heap->dump, error) &&
            heap->backend->find_objects(heap, error) && index_number(&heap->index, error) &&
            heap_report_progress(heap, "finding roots", 0, 0, error) &&
-           heap->backend->find_roots(heap, error) && note_gaps(heap, error);
+           heap->backend->find_roots(heap, error) && note_gaps(heap, error) &&
+           note_lost_names(heap, error);
 }
 
 struct heap *heap_open_as(const struct backend *backend, struct dump *dump,

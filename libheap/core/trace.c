@@ -105,6 +105,10 @@ static bool reach_targets(struct tracer *tracer) {
     return true;
 }
 
+static bool is_immortal(const struct heap *heap, const struct area *area) {
+    return heap->immortal_spaces >> area->space & 1;
+}
+
 /* Waits for the next object that the ephemeron needs or, if there is none, reaches its data. */
 static bool advance_ephemeron(struct tracer *tracer, size_t number) {
     struct heap *heap = tracer->heap;
@@ -116,7 +120,8 @@ static bool advance_ephemeron(struct tracer *tracer, size_t number) {
                 ? ephemeron->object
                 : heap->ephemeron_keys.items[ephemeron->first_key + waiter->satisfied - 1];
         uint64_t position = heap_locate(heap, &needed, &tracer->extent);
-        if (position != INDEX_NOWHERE && !index_is_reached(&heap->index, position)) {
+        if (position != INDEX_NOWHERE && !index_is_reached(&heap->index, position) &&
+            !is_immortal(heap, index_area_at(&heap->index, needed))) {
             uint64_t *first = map_insert(&tracer->first_waiter, needed.raw);
             if (first) {
                 waiter->next = *first;
@@ -221,7 +226,7 @@ static void reach_immortals(struct heap *heap) {
     struct index *index = &heap->index;
     for (size_t i = 0; i < index->areas.count; i++) {
         const struct area *area = &index->areas.items[i];
-        if (!(heap->immortal_spaces >> area->space & 1)) {
+        if (!is_immortal(heap, area)) {
             continue;
         }
         uint64_t end = area->position + (area->saved.size >> index->word_shift);
@@ -276,11 +281,9 @@ bool heap_trace(struct heap *heap, struct heap_error *error) {
     }
     CLEANUP(tracer_deinit)
     struct tracer tracer = {.heap = heap, .extent = heap->index.extents.items};
-    if (trace_roots(&tracer, error)) {
-        reach_immortals(heap);
-        heap->is_traced = trace_ephemerons(&tracer, error);
-    }
+    heap->is_traced = trace_roots(&tracer, error) && trace_ephemerons(&tracer, error);
     if (heap->is_traced) {
+        reach_immortals(heap);
         vector_sort(&heap->ephemeron_edges, edge_compare_sources);
         sort_distinct(&heap->broken_holders);
         sort_distinct(&heap->flagged_holders);

@@ -7,8 +7,6 @@
 
 #include <inttypes.h>
 
-#pragma weak heap_retention
-
 static const struct column field_columns[] = {
     {"index", "#", FORMAT_COUNT},
     {"name", "field", FORMAT_TEXT},
@@ -109,9 +107,9 @@ bool page_object(struct page *page, struct heap *heap, heap_id object, struct he
 static bool add_sizes(struct page *page, struct heap *heap, heap_id object,
                       struct heap_error *error) {
     struct heap_amount reached;
-    struct heap_retention retention = {0};
+    struct heap_retention retention;
     if (!heap_reachable_from(heap, object, &reached, error) ||
-        (heap_retention && !heap_retention(heap, object, &retention, error))) {
+        !heap_retention(heap, object, &retention, error)) {
         return false;
     }
     page_add_facts(page, json_pack("{sbsososo}", "is_reachable", retention.is_reachable,

@@ -7,9 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#pragma weak heap_path_to
-#pragma weak heap_path_deinit
-
 /* How many bytes make the character at `bytes`, by jansson's own judgement; 0 if none do. */
 static size_t character_length(const char *bytes, size_t size) {
     unsigned char lead = (unsigned char)bytes[0];

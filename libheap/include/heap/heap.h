@@ -5,11 +5,13 @@
 #include <heap/blocks.h>
 #include <heap/check.h>
 #include <heap/diff.h>
+#include <heap/explain.h>
 #include <heap/export.h>
 #include <heap/find.h>
 #include <heap/leaks.h>
 #include <heap/object.h>
 #include <heap/path.h>
+#include <heap/regions.h>
 #include <heap/retained.h>
 #include <heap/roots.h>
 #include <heap/summary.h>

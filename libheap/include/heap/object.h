@@ -26,6 +26,7 @@ struct heap_object {
     uint64_t field_count;
     struct heap_range contents; /* the bytes of a string or of raw data; size 0 for the rest */
     bool is_text;
+    bool is_array;                   /* its fields are elements, whose number varies */
     char preview[HEAP_PREVIEW_SIZE]; /* its value in brief, or "" */
 };
 
