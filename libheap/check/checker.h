@@ -45,12 +45,24 @@ void check_report(struct checker *checker, enum rule rule, struct place place, c
 void check_skip(struct checker *checker, enum rule rule, bool matters, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
-/* Text that lasts as long as the heap; "" when out of memory. */
+/*
+ * Says that the program may have been caught half way through a change. Errors, if there are any,
+ * are then listed as warnings and make the verdict inconclusive.
+ */
+void check_doubt(struct checker *checker, const char *reason);
+
+/* Text for a report; "" when out of memory. check_references discards it as it goes. */
 const char *check_text(struct checker *checker, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* Says that nothing that check_text returned is still in use. */
+void check_discard_text(struct checker *checker);
+
 /* "entry 0x7f10", "16 bytes into entry 0x7f10", "free memory in a pool", "the C global x"... */
 const char *check_describe_address(struct checker *checker, heap_addr address);
+
+/* Whether `address` lies in memory that was passed over after a bad header. */
+bool check_is_damaged(const struct checker *checker, heap_addr address);
 
 /* A reference that the back end resolved as broken, and what to say about it. */
 struct diagnosis {

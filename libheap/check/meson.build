@@ -1,3 +1,10 @@
 libheap_sources += files(
+  'blocks.c',
+  'check.c',
+  'context.c',
+  'findings.c',
+  'headers.c',
+  'references.c',
   'rules.c',
 )
+libheap_dependencies += dependency('libxxhash')

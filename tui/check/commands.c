@@ -1,3 +1,3 @@
-#include "cli/command.h"
+#include "pages.h"
 
-const struct command *const check_commands[] = {NULL};
+const struct command *const check_commands[] = {&command_check, &command_blocks, NULL};

@@ -4,8 +4,13 @@
 
 #include "cli/command.h"
 
+#include <heap/check.h>
+
 /* The verdict, findings and skipped rules. Sets page->status. */
 bool page_check(struct page *page, struct heap *heap, struct heap_error *error);
+
+/* To the bad word, or as near to it as there is something to show. */
+struct link link_to_finding(const struct heap_finding *finding);
 
 /* Totals, and a row for each block that links to it by LINK_BLOCK. */
 bool page_blocks(struct page *page, struct heap *heap, struct heap_error *error);

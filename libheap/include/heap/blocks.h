@@ -18,6 +18,7 @@ enum heap_line_flag {
     HEAP_LINE_YOUNG = 1 << 3,     /* handed to an allocator since the last collection */
     HEAP_LINE_PINNED = 1 << 4,    /* a pinned object starts on it */
     HEAP_LINE_MISSING = 1 << 5,   /* not in the dump */
+    HEAP_LINE_FORWARDED = 1 << 6, /* an object that has moved away started on it */
 };
 
 struct heap_block {
@@ -37,7 +38,7 @@ struct heap_block {
     uint64_t holes;
     uint64_t hole_bytes;
     uint64_t largest_hole_bytes;
-    double fragmentation; /* the share of the free bytes that lies outside the largest hole */
+    double fragmentation; /* the share of hole_bytes that lies outside the largest hole */
 
     bool has_line_marks; /* the runtime records them, and they were saved */
     uint64_t line_bytes;

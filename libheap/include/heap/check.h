@@ -30,6 +30,7 @@ struct heap_rule {
 /* One fault, with whatever followed from it. Parts that do not apply are 0 or NULL unless noted. */
 struct heap_finding {
     const struct heap_rule *rule;
+    enum heap_severity severity; /* the rule's, or less if the program was caught mid-change */
     heap_addr address; /* of the holder, or else of the root's slot or the damaged memory */
     heap_id object;    /* the holder, or HEAP_NO_OBJECT */
     const char *type;  /* the holder's */

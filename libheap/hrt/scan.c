@@ -1,0 +1,175 @@
+/*
+ * The references of objects. A scan also flags the few holders that the validator must look at
+ * more closely, which spares it a second pass over the heap.
+ */
+#include "view.h"
+
+/* The output of a scan, and what it needs from the view, where stores cannot alias them. */
+struct scanner {
+    struct decode_machine machine;
+    const struct decode_scheme *schemes;
+    struct heap_range blocks;
+    const uint64_t *young_lines;
+    heap_addr *targets;
+    uint8_t *holders;
+    size_t count;
+    /* Of the holder being scanned. */
+    uint8_t holder;
+    uint64_t is_old;
+    uint64_t is_suspect;
+};
+
+DECODE_INLINE void emit(struct scanner *scanner, unsigned scheme, const uint8_t *slot) {
+    uint64_t word = decode_word(scanner->machine, slot);
+    heap_addr target =
+        scheme == 0 ? heap_addr_of(word) : decode_target(scanner->schemes[scheme], word);
+    if (target.raw == 0) {
+        return;
+    }
+    scanner->targets[scanner->count] = target;
+    scanner->holders[scanner->count++] = scanner->holder;
+    uint64_t offset = target.raw - scanner->blocks.start.raw;
+    if (__builtin_expect(offset < scanner->blocks.size, 1)) {
+        uint64_t line = offset / DECODE_LINE_BYTES;
+        scanner->is_suspect |= scanner->is_old & scanner->young_lines[line / 64] >> (line % 64);
+    } else {
+        scanner->is_suspect = 1;
+    }
+}
+
+bool hrt_view_text_is_sound(const struct hrt_view *view, struct object_ref object) {
+    const struct hrt_type_view *type = hrt_view_type_of(view, object);
+    uint64_t length = decode_word(view->machine, object.bytes + type->slots[0].offset);
+    return length / type->element_bytes + 1 == hrt_view_element_count(view, object) &&
+           object.bytes[type->fixed_bytes + length] == '\0';
+}
+
+static bool hides_a_pointer(const struct hrt_view *view, const struct hrt_type_view *type,
+                            const uint8_t *bytes) {
+    for (uint32_t i = 0; i < type->slot_count; i++) {
+        if (type->slots[i].declared == DECODE_SLOT_RAW &&
+            heap_range_contains(
+                view->reservation,
+                heap_addr_of(decode_word(view->machine, bytes + type->slots[i].offset)))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Emits the traced slots from number `*next` on. False, with `*next` set, if room runs out. */
+DECODE_INLINE bool scan_slots(struct scanner *scanner, const struct hrt_view *view,
+                              const struct hrt_type_view *type, struct object_ref object,
+                              uint64_t *next) {
+    uint64_t count = type->traced_count;
+    count += type->has_traced_elements ? hrt_view_element_count(view, object) : 0;
+    uint64_t slot = *next;
+    for (; slot < type->traced_count && scanner->count < SCAN_TARGETS; slot++) {
+        emit(scanner, type->traced[slot].scheme, object.bytes + type->traced[slot].offset);
+    }
+    unsigned scheme = type->slots[type->slot_count].scheme;
+    for (; slot < count && scanner->count < SCAN_TARGETS; slot++) {
+        uint64_t element = slot - type->traced_count;
+        emit(scanner, scheme, object.bytes + type->fixed_bytes + element * type->element_bytes);
+    }
+    *next = slot;
+    return slot >= count;
+}
+
+DECODE_INLINE void scan_as(const struct hrt_view *view, struct decode_machine machine,
+                           struct scan_batch *batch) {
+    struct scanner scanner = {
+        .machine = machine,
+        .schemes = view->types.schemes,
+        .blocks = view->block_space,
+        .young_lines = view->young_lines,
+        .targets = batch->targets,
+        .holders = batch->holders,
+    };
+    size_t next = batch->next;
+    uint64_t resume = batch->resume;
+    uint64_t flagged = 0;
+    for (; next < batch->count && scanner.count < SCAN_TARGETS; next++) {
+        struct object_ref object = batch->objects[next];
+        uint64_t first = decode_word(machine, object.bytes);
+        const struct hrt_type_view *type = hrt_types_of(&view->types, first);
+        bool is_in_heap = heap_range_contains(view->reservation, object.address);
+        scanner.holder = (uint8_t)next;
+        scanner.is_old = decode_header_color(first) == DECODE_COLOR_OLD;
+        scanner.is_suspect = type->has_raw_slots && hides_a_pointer(view, type, object.bytes);
+        bool is_done = true;
+        if (type->is_plain && resume == 0 && type->traced_count <= SCAN_TARGETS - scanner.count) {
+            for (uint32_t slot = 0; slot < type->traced_count; slot++) {
+                emit(&scanner, type->traced[slot].scheme, object.bytes + type->traced[slot].offset);
+            }
+        } else if (type->kind == DECODE_TYPE_TEXT) {
+            flagged |= (uint64_t)!hrt_view_text_is_sound(view, object) << next;
+        } else {
+            if (is_in_heap && type->weak_count > 0) {
+                scanner.is_suspect = 1;
+                resume = resume == 0 ? type->weak_count : resume;
+            }
+            is_done = scan_slots(&scanner, view, type, object, &resume);
+        }
+        flagged |= (scanner.is_suspect & is_in_heap) << next;
+        if (!is_done) {
+            break;
+        }
+        resume = 0;
+    }
+    batch->next = next;
+    batch->resume = resume;
+    batch->flagged |= flagged;
+    batch->target_count = scanner.count;
+}
+
+void hrt_view_scan(const struct heap *heap, struct scan_batch *batch) {
+    const struct hrt_view *view = hrt_view_of(heap);
+    struct decode_machine host = decode_host_machine();
+    if (view->machine.word_size == host.word_size && view->machine.big_endian == host.big_endian) {
+        scan_as(view, host, batch);
+    } else {
+        scan_as(view, view->machine, batch);
+    }
+}
+
+void hrt_view_measure(const struct heap *heap, const struct object_ref *objects, size_t count,
+                      uint64_t *bytes) {
+    const struct hrt_view *view = hrt_view_of(heap);
+    for (size_t i = 0; i < count; i++) {
+        const struct hrt_type_view *type = hrt_view_type_of(view, objects[i]);
+        bytes[i] =
+            type->element_bytes == 0
+                ? type->fixed_bytes
+                : decode_object_size(view->machine, decode_header_at(view->machine, view->codec,
+                                                                     objects[i].bytes));
+    }
+}
+
+/* Whether an object that we could not find may lie at `address`. */
+static bool is_uncertain(const struct heap *heap, heap_addr address) {
+    const struct hrt_view *view = hrt_view_of(heap);
+    if (view->is_blind || view->phase == DECODE_PHASE_SWEEPING ||
+        (view->run_records.is_missing && heap_range_contains(view->block_space, address)) ||
+        (view->large.is_missing && heap_range_contains(view->large_space, address)) ||
+        (view->lacks_mutators && !heap_range_contains(view->reservation, address))) {
+        return true;
+    }
+    const struct area *area = index_area_at(&heap->index, address);
+    if (area && map_find(&view->uncertain_areas, area->range.start.raw)) {
+        return true;
+    }
+    size_t index = hrt_view_run_from(view, address);
+    const struct hrt_run *run = index < view->runs.count ? &view->runs.items[index] : NULL;
+    return run && run->has_open_tail && address.raw >= run->range.start.raw + run->used;
+}
+
+enum resolution hrt_view_resolve(const struct heap *heap, heap_addr *target) {
+    heap_addr copy = hrt_view_copy_of(hrt_view_of(heap), *target);
+    if (copy.raw != 0 && hrt_view_starts_object(heap, copy)) {
+        *target = copy;
+        return RESOLUTION_MOVED;
+    }
+    return target->raw == 0 || is_uncertain(heap, *target) ? RESOLUTION_HARMLESS
+                                                           : RESOLUTION_BROKEN;
+}
