@@ -1,3 +1,4 @@
 tui_sources += files(
   'commands.c',
+  'pages.c',
 )

@@ -1,5 +1,6 @@
 #include "pages.h"
 
+#include "check/pages.h"
 #include "page/format.h"
 #include "page/value.h"
 
@@ -95,15 +96,9 @@ static bool add_findings(struct page *page, struct heap *heap, struct heap_error
         if (strncmp(finding->rule->name, "region-", strlen("region-")) != 0) {
             continue;
         }
-        struct link link = link_to_object(finding->object);
-        if (finding->object != HEAP_NO_OBJECT && finding->field != HEAP_NO_INDEX) {
-            link = (struct link){LINK_FIELD, finding->object, finding->field, NULL};
-        } else if (finding->root != HEAP_NO_INDEX) {
-            link = (struct link){.kind = LINK_ROOT, .index = finding->root};
-        }
-        bool is_error = finding->rule->severity == HEAP_SEVERITY_ERROR;
-        page_add_line(page, is_error ? TONE_BAD : TONE_WARNING, link, "%s: %s", finding->rule->name,
-                      finding->message);
+        bool is_error = finding->severity == HEAP_SEVERITY_ERROR;
+        page_add_line(page, is_error ? TONE_BAD : TONE_WARNING, link_to_finding(finding), "%s: %s",
+                      finding->rule->name, finding->message);
     }
     return check != NULL;
 }
