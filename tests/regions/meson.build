@@ -6,6 +6,14 @@ foreach name : ['locals', 'checking', 'closures']
   )
 endforeach
 
+misuse = executable('misuse', 'misuse.c', dependencies: hrt_unsanitized_dep)
+test('region-inspection',
+  executable('test_inspection', 'test_inspection.c', dependencies: testing_dep),
+  depends: [heapscope, leaky_cache, misuse, sprig],
+  suite: 'regions',
+  timeout: 300,
+)
+
 # The blocks of C in the manual, taken in order, are one program.
 manual_source = custom_target('manual.c',
   input: meson.project_source_root() / 'docs/runtime.md',
