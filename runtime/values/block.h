@@ -16,8 +16,16 @@ struct block {
     size_t length;                             /* in elements */
 };
 
+DECODE_INLINE const struct hrt_type_info *info_of(const void *object) {
+    return hrt_type_info_of(*(const hrt_word *)object);
+}
+
+DECODE_INLINE const struct hrt_value_plan *plan_of_type(const struct hrt_type *type) {
+    return &hrt_type_infos[type->id]->values;
+}
+
 DECODE_INLINE struct block block_of(const void *object) {
-    const struct hrt_type *type = &hrt_type_info_of(*(const hrt_word *)object)->type;
+    const struct hrt_type *type = &info_of(object)->type;
     struct block block = {object, type, type->fields, type->fields + type->field_count, 0};
     if (type->kind == HRT_ARRAY) {
         block.element--;

@@ -23,6 +23,8 @@
 enum {
     PAIR_WORDS = 3,        /* left, right, and the element at which to resume */
     ELEMENTS_AT_ONCE = 32, /* so that long arrays neither fill the stack nor delay a verdict */
+    SHORT_TEXT_WORDS = 8,
+    PREFETCH_BYTES = 2048,
     MERGES_PER_BURST = 8,
     SHORTEST_STRETCH = 128,
     LONGEST_STRETCH = 8192,
@@ -100,16 +102,6 @@ static enum visit check_pair(struct comparison *comparison, const char *left, co
         end_burst(comparison, left, right);
     }
     return VISIT_NEW;
-}
-
-DECODE_INLINE enum visit visit_pair(struct comparison *comparison, const char *left,
-                                    const char *right) {
-    if (__builtin_expect(
-            comparison->unchecked_left > 0 && !is_landmark(&comparison->repeats, left, right), 1)) {
-        comparison->unchecked_left--;
-        return VISIT_NEW;
-    }
-    return check_pair(comparison, left, right);
 }
 
 static int order_doubles(uint64_t left_bits, uint64_t right_bits) {
@@ -219,6 +211,20 @@ static int order_texts(const struct hrt_text *left, const struct hrt_text *right
     return order != 0 ? ORDER(order, 0) : ORDER(left->length, right->length);
 }
 
+/* For short texts, which are not worth a call. False proves nothing. */
+DECODE_INLINE bool texts_are_identical(const void *left, const void *right) {
+    const hrt_word *left_words = plan_payload(left);
+    const hrt_word *right_words = plan_payload(right);
+    size_t count = hrt_text_words(left_words[0]);
+    if (left_words[0] != right_words[0] || count > SHORT_TEXT_WORDS) {
+        return false;
+    }
+    while (count > 0 && left_words[count] == right_words[count]) {
+        count--;
+    }
+    return count == 0;
+}
+
 /* Compares what comes before the slots. False if the blocks cannot be compared. */
 static bool order_outlines(const struct hrt_type *type, const void *left, const void *right,
                            int *order, struct heap_error *error) {
@@ -240,12 +246,16 @@ static bool order_outlines(const struct hrt_type *type, const void *left, const 
     return true;
 }
 
-DECODE_INLINE bool compare_blocks(struct comparison *comparison, const char *left_object,
-                                  const char *right, size_t start) {
+static __attribute__((noinline)) bool compare_blocks(struct comparison *comparison,
+                                                     const char *left_object, const char *right,
+                                                     size_t start) {
     struct word_stack *pending = &comparison->pending;
     struct block left = block_of(left_object);
-    if (start == 0) {
-        enum visit visit = visit_pair(comparison, left_object, right);
+    if (start == 0 && comparison->unchecked_left > 0 &&
+        !is_landmark(&comparison->repeats, left_object, right)) {
+        comparison->unchecked_left--;
+    } else if (start == 0) {
+        enum visit visit = check_pair(comparison, left_object, right);
         if (visit != VISIT_NEW) {
             return visit == VISIT_REPEATED || heap_fail_memory(comparison->error);
         }
@@ -278,6 +288,82 @@ DECODE_INLINE bool compare_blocks(struct comparison *comparison, const char *lef
     return true;
 }
 
+/*
+ * Pushes the referents in which two small records differ, except for the first pair, which replaces
+ * `*left` and `*right`. NULL, changing neither, if they differ in any other way.
+ */
+DECODE_INLINE uintptr_t *descend(const struct hrt_value_plan *plan, uintptr_t *top,
+                                 const char **left, const char **right) {
+    const hrt_word *left_words = plan_payload(*left);
+    const hrt_word *right_words = plan_payload(*right);
+    const char *next_left = NULL;
+    const char *next_right = NULL;
+    for (size_t index = plan->small_words; index-- > 0;) {
+        uintptr_t left_word = left_words[index];
+        uintptr_t right_word = right_words[index];
+        if (left_word == right_word) {
+            continue;
+        }
+        const struct hrt_plan_word *word = &plan->words[index];
+        if (__builtin_expect(!plan_word_points(word, left_word) || right_word <= word->tag_mask ||
+                                 ((left_word ^ right_word) & word->tag_mask) != 0,
+                             0)) {
+            return NULL;
+        }
+        if (next_left) {
+            top = push_pair(top, next_left, next_right, 0);
+        }
+        next_left = (const char *)(left_word & ~word->tag_mask);
+        next_right = (const char *)(right_word & ~word->tag_mask);
+    }
+    *left = next_left;
+    *right = next_right;
+    return top;
+}
+
+/*
+ * The inner loop, which keeps its state in registers. It takes pairs off the stack while they are
+ * small records or texts that show no difference, and leaves any other for compare_blocks.
+ */
+static void skim(struct comparison *comparison) {
+    const uintptr_t *base = comparison->pending.base;
+    const uintptr_t *limit = comparison->pending.end - (HRT_PLAN_WORDS + 1) * PAIR_WORDS;
+    uintptr_t *top = comparison->pending.top;
+    size_t unchecked_left = comparison->unchecked_left;
+    const char *left = NULL;
+    const char *right = NULL;
+    for (;; unchecked_left--) {
+        if (!left) {
+            if (top == base || top[-1] != 0) {
+                break;
+            }
+            top -= PAIR_WORDS;
+            left = (const char *)top[0];
+            right = (const char *)top[1];
+        }
+        __builtin_prefetch(left + PREFETCH_BYTES);
+        __builtin_prefetch(right + PREFETCH_BYTES);
+        const struct hrt_type_info *info = info_of(left);
+        uintptr_t *new_top = NULL;
+        if (unchecked_left > 0 && top <= limit && !is_landmark(&comparison->repeats, left, right) &&
+            decode_header_tag(slot_word(left) ^ slot_word(right)) == 0) {
+            if (info->values.small_words > 0) {
+                new_top = descend(&info->values, top, &left, &right);
+            } else if (info->type.kind == HRT_TEXT && texts_are_identical(left, right)) {
+                new_top = top;
+                left = NULL;
+            }
+        }
+        if (!new_top) {
+            top = push_pair(top, left, right, 0);
+            break;
+        }
+        top = new_top;
+    }
+    comparison->pending.top = top;
+    comparison->unchecked_left = unchecked_left;
+}
+
 bool hrt_compare(struct hrt_value left, struct hrt_value right, int *order,
                  struct heap_error *error) {
     if (left.scheme.index != right.scheme.index) {
@@ -296,13 +382,19 @@ bool hrt_compare(struct hrt_value left, struct hrt_value right, int *order,
                                      left.word, right.word);
     }
     bool done = true;
-    while (done && pending->top != pending->base) {
+    while (done) {
+        skim(&comparison);
+        if (pending->top == pending->base) {
+            break;
+        }
         pending->top -= PAIR_WORDS;
         done = compare_blocks(&comparison, (const char *)pending->top[0],
                               (const char *)pending->top[1], pending->top[2]);
     }
-    hrt_word_stack_release(pending);
-    free(comparison.repeats.parents.entries);
+    word_stack_release(pending);
+    if (comparison.repeats.parents.entries) {
+        free(comparison.repeats.parents.entries);
+    }
     *order = comparison.verdict;
     return done;
 }

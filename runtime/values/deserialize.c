@@ -29,7 +29,7 @@ struct deserializer {
     struct rooted_list pending;
     struct rooted_list labelled;
     struct heap_error *error;
-    struct word_stack types; /* by index: the type, and how many fields of it are in the input */
+    struct word_stack types; /* by index */
 };
 
 static void list_release(struct rooted_list *list) {
@@ -72,7 +72,7 @@ static bool learn_type(struct deserializer *deserializer) {
         return damaged(deserializer, "a type's name holds a NUL");
     }
     char *name = strndup(bytes, (size_t)length);
-    if (!name || !word_stack_reserve(&deserializer->types, 2)) {
+    if (!name || !word_stack_reserve(&deserializer->types, 1)) {
         free(name);
         return heap_fail_memory(deserializer->error);
     }
@@ -82,16 +82,11 @@ static bool learn_type(struct deserializer *deserializer) {
         return heap_fail(deserializer->error, HEAP_ERROR_MISSING, "no type is named %.*s",
                          length < 200 ? (int)length : 200, bytes);
     }
-    if (hrt_wire_type_signature(type) != signature) {
+    if (plan_of_type(type)->signature != signature) {
         return heap_fail(deserializer->error, HEAP_ERROR_FORMAT,
                          "the type %s had other fields where the value was written", type->name);
     }
-    size_t written_fields = 0;
-    for (size_t index = 0; index + (type->kind == HRT_ARRAY) < type->field_count; index++) {
-        written_fields += field_is_structural(type, &type->fields[index]);
-    }
     *deserializer->types.top++ = (uintptr_t)type;
-    *deserializer->types.top++ = written_fields;
     return hrt_wire_accepts(type, false, deserializer->error);
 }
 
@@ -119,21 +114,21 @@ static bool read_custom(struct deserializer *deserializer, const struct hrt_type
 
 static bool read_new_object(struct deserializer *deserializer, uint64_t type_index, void **object) {
     struct word_stack *types = &deserializer->types;
-    uint64_t type_count = (uint64_t)(types->top - types->base) / 2;
+    uint64_t type_count = (uint64_t)(types->top - types->base);
     if (type_index > type_count) {
         return damaged(deserializer, "an object's type is not defined");
     }
     if (type_index == type_count && !learn_type(deserializer)) {
         return false;
     }
-    const struct hrt_type *type = (const struct hrt_type *)types->base[2 * type_index];
+    const struct hrt_type *type = (const struct hrt_type *)types->base[type_index];
     if (type->kind == HRT_TEXT) {
         return read_text(deserializer, type, object);
     }
     struct hrt_reader *reader = &deserializer->reader;
     uint64_t length = type->kind == HRT_ARRAY ? hrt_read_number(reader) : 0;
     uint64_t bytes_left = (uint64_t)(reader->end - reader->next);
-    deserializer->slots_due += types->base[2 * type_index + 1] + length;
+    deserializer->slots_due += plan_of_type(type)->field_count + length;
     if (length > bytes_left || deserializer->slots_due > bytes_left) {
         return damaged(deserializer, "its objects have more slots than it has bytes");
     }
@@ -300,7 +295,7 @@ bool hrt_deserialize(struct hrt_mutator *mutator, const void *bytes, size_t size
     uintptr_t value = hrt_pop_tagged(mutator, result);
     list_release(&deserializer.pending);
     list_release(&deserializer.labelled);
-    hrt_word_stack_release(&deserializer.types);
+    word_stack_release(&deserializer.types);
     if (complete) {
         *word = value;
     }

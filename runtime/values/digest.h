@@ -1,4 +1,4 @@
-/* The mixing function behind hashes and checksums. The serialized format depends on it. */
+/* The mixing behind hashes and checksums. The serialized format depends on digest_step. */
 #ifndef VALUES_DIGEST_H
 #define VALUES_DIGEST_H
 
@@ -20,8 +20,12 @@ static inline uint64_t digest_bytes(uint64_t state, const void *bytes, size_t si
     const struct decode_machine little_endian = {8, false};
     const uint8_t *next = bytes;
     state = digest_step(state, size);
-    for (; size >= 8; size -= 8, next += 8) {
-        state = digest_step(state, decode_u64(little_endian, next));
+    if (size > 8) {
+        /* The last word may overlap the one before it. */
+        for (const uint8_t *last = next + size - 8; next < last; next += 8) {
+            state = digest_step(state, decode_u64(little_endian, next));
+        }
+        return digest_step(state, decode_u64(little_endian, (const uint8_t *)bytes + size - 8));
     }
     uint64_t rest = 0;
     while (size > 0) {

@@ -27,55 +27,103 @@ DECODE_INLINE uint64_t canonical_double(uint64_t bits) {
     return bits << 1 == 0 ? 0 : bits;
 }
 
-DECODE_INLINE void hash_word(struct hasher *hasher, struct decode_scheme scheme, uintptr_t word) {
-    const char *target = hrt_target(scheme, word);
-    uint64_t bits = word;
-    if (target) {
-        if (hasher->added - hasher->taken < QUEUE_SIZE) {
-            hasher->queue[hasher->added++ % QUEUE_SIZE] = target;
-        }
-        bits = ~(uint64_t)decode_ref_tag(scheme, word) << 32;
-    } else if (scheme.kind == DECODE_SCHEME_TAGREF64 && !decode_tagref64_is_int(word) &&
-               !decode_tagref64_is_ref(word)) {
-        bits = canonical_double(word);
-    }
+DECODE_INLINE void mix(struct hasher *hasher, uint64_t bits) {
     hasher->state = digest_step(hasher->state, bits);
 }
 
-DECODE_INLINE void hash_slot(struct hasher *hasher, const struct hrt_type *type,
-                             const struct decode_field_record *field, const char *slot) {
-    if (field_is_traced(field)) {
-        hash_word(hasher, hrt_schemes[field->scheme], slot_word(slot));
-    } else if (!field_is_structural(type, field)) {
-        return;
-    } else if (field->slot == DECODE_SLOT_FLOAT) {
-        hasher->state = digest_step(hasher->state, canonical_double(slot_bits(slot)));
-    } else {
-        hasher->state = digest_step(hasher->state, (uint64_t)slot_integer(field, slot));
-    }
-    hasher->fields_left--;
+/* For what has few values. Cheaper than a mix, which the next number will bring. */
+DECODE_INLINE void stir(struct hasher *hasher, uint64_t small) {
+    hasher->state = (hasher->state << 7 | hasher->state >> 57) + small;
 }
 
-DECODE_INLINE void hash_block(struct hasher *hasher, const char *object) {
-    struct block block = block_of(object);
-    const struct hrt_type *type = block.type;
-    /* Added, not mixed: the next step does that, and the steps are what takes the time. */
-    hasher->state += type->id + ((uint64_t)block.length << 16);
-    if (type->kind == HRT_TEXT) {
-        const struct hrt_text *text = (const struct hrt_text *)object;
-        hasher->state = digest_bytes(hasher->state, text->bytes, text->length);
+DECODE_INLINE void hash_reference(struct hasher *hasher, uintptr_t target, uintptr_t tag) {
+    if (__builtin_expect(hasher->added - hasher->taken < QUEUE_SIZE, 1)) {
+        hasher->queue[hasher->added++ % QUEUE_SIZE] = (const char *)target;
+    }
+    stir(hasher, tag);
+}
+
+DECODE_INLINE void hash_word(struct hasher *hasher, struct decode_scheme scheme, uintptr_t word) {
+    const char *target = hrt_target(scheme, word);
+    if (target) {
+        hash_reference(hasher, (uintptr_t)target, decode_ref_tag(scheme, word));
+    } else if (scheme.kind == DECODE_SCHEME_TAGREF64 && !decode_tagref64_is_int(word) &&
+               !decode_tagref64_is_ref(word)) {
+        mix(hasher, canonical_double(word));
+    } else {
+        mix(hasher, word);
+    }
+}
+
+DECODE_INLINE uint64_t number_bits(const struct decode_field_record *field, const char *slot) {
+    return field->slot == DECODE_SLOT_FLOAT ? canonical_double(slot_bits(slot))
+                                            : (uint64_t)slot_integer(field, slot);
+}
+
+DECODE_INLINE void hash_small_record(struct hasher *hasher, const struct hrt_type_info *info,
+                                     const char *object) {
+    const struct hrt_value_plan *plan = &info->values;
+    for (size_t index = 0; index < plan->small_words; index++) {
+        const struct hrt_plan_word *word = &plan->words[index];
+        uintptr_t bits = plan_payload(object)[index];
+        if (plan_word_points(word, bits)) {
+            hash_reference(hasher, bits & ~word->tag_mask, bits & word->tag_mask);
+        } else if (word->pattern != 0) {
+            mix(hasher, bits);
+        }
+    }
+    for (size_t index = 0; plan->has_numbers && index < info->type.field_count; index++) {
+        const struct decode_field_record *field = &info->type.fields[index];
+        if (!field_is_traced(field) && field->size != 0) {
+            mix(hasher, number_bits(field, object + field->offset));
+        }
+    }
+    hasher->fields_left -= plan->field_count;
+}
+
+DECODE_INLINE void hash_elements(struct hasher *hasher, const struct block *block) {
+    size_t count = hrt_min(block->length, hasher->fields_left);
+    hasher->fields_left -= count;
+    mix(hasher, block->length);
+    if (field_is_traced(block->element)) {
+        struct decode_scheme scheme = hrt_schemes[block->element->scheme];
+        const hrt_word *words = (const hrt_word *)block_element(block, 0);
+        for (size_t index = 0; index < count; index++) {
+            hash_word(hasher, scheme, words[index]);
+        }
         return;
     }
-    if (type->kind == HRT_CUSTOM && type->ops->hash) {
-        hasher->state = digest_step(hasher->state, type->ops->hash(object));
+    /* Two chains, as each step must wait for the one before. */
+    uint64_t other = ~hasher->state;
+    for (size_t index = 0; index < count; index++) {
+        uint64_t mixed =
+            digest_step(other, number_bits(block->element, block_element(block, index)));
+        other = hasher->state;
+        hasher->state = mixed;
+    }
+    mix(hasher, digest_finish(other));
+}
+
+/* Takes and returns the hasher by value, so that the caller's can stay in registers. */
+static __attribute__((noinline)) struct hasher hash_block(struct hasher hasher,
+                                                          const char *object) {
+    struct block block = block_of(object);
+    if (block.type->kind == HRT_CUSTOM && block.type->ops->hash) {
+        mix(&hasher, block.type->ops->hash(object));
     }
     for (const struct decode_field_record *field = block.fields;
-         field != block.element && hasher->fields_left > 0; field++) {
-        hash_slot(hasher, type, field, object + field->offset);
+         field != block.element && hasher.fields_left > 0; field++) {
+        if (field_is_traced(field)) {
+            hash_word(&hasher, hrt_schemes[field->scheme], slot_word(object + field->offset));
+        } else if (field_is_structural(block.type, field)) {
+            mix(&hasher, number_bits(field, object + field->offset));
+        }
+        hasher.fields_left -= field_is_structural(block.type, field);
     }
-    for (size_t index = 0; index < block.length && hasher->fields_left > 0; index++) {
-        hash_slot(hasher, type, block.element, block_element(&block, index));
+    if (block.type->kind == HRT_ARRAY) {
+        hash_elements(&hasher, &block);
     }
+    return hasher;
 }
 
 uint64_t hrt_hash(struct hrt_value value, size_t limit, uint64_t seed) {
@@ -83,7 +131,17 @@ uint64_t hrt_hash(struct hrt_value value, size_t limit, uint64_t seed) {
     struct hasher hasher = {.state = seed, .fields_left = limit, .queue = queue};
     hash_word(&hasher, hrt_schemes[value.scheme.index], value.word);
     while (hasher.taken < hasher.added) {
-        hash_block(&hasher, queue[hasher.taken++ % QUEUE_SIZE]);
+        const char *object = queue[hasher.taken++ % QUEUE_SIZE];
+        const struct hrt_type_info *info = info_of(object);
+        hasher.state += info->type.id;
+        if (info->values.small_words > 0 && info->values.field_count <= hasher.fields_left) {
+            hash_small_record(&hasher, info, object);
+        } else if (info->type.kind == HRT_TEXT) {
+            const struct hrt_text *text = (const struct hrt_text *)object;
+            hasher.state = digest_bytes(hasher.state, text->bytes, text->length);
+        } else if (hasher.fields_left > 0 || info->type.kind == HRT_CUSTOM) {
+            hasher = hash_block(hasher, object);
+        }
     }
     return digest_finish(hasher.state);
 }

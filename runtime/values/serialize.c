@@ -17,11 +17,10 @@ struct serializer {
     struct sharing sharing;
     size_t *labels; /* by rank: one more than the object's label, or 0 until it is written */
     size_t label_count;
-    uint32_t *type_indexes; /* by id, likewise */
-    size_t type_capacity;
     uint32_t type_count;
     struct heap_error *error;
-    struct word_stack *pending;
+    struct word_stack type_indexes; /* by id, in the manner of `labels` */
+    struct word_stack pending;
 };
 
 DECODE_INLINE bool reserve(struct serializer *serializer, size_t bytes) {
@@ -42,24 +41,20 @@ static bool define_type(struct serializer *serializer, const struct hrt_type *ty
     if (!hrt_wire_accepts(type, true, serializer->error)) {
         return false;
     }
-    if (type->id >= serializer->type_capacity) {
-        size_t capacity = 2 * (size_t)type->id + 16;
-        uint32_t *indexes = reallocarray(serializer->type_indexes, capacity, sizeof *indexes);
-        if (!indexes) {
+    struct word_stack *indexes = &serializer->type_indexes;
+    while ((size_t)(indexes->top - indexes->base) <= type->id) {
+        if (!word_stack_reserve(indexes, 1)) {
             return heap_fail_memory(serializer->error);
         }
-        memset(indexes + serializer->type_capacity, 0,
-               (capacity - serializer->type_capacity) * sizeof *indexes);
-        serializer->type_indexes = indexes;
-        serializer->type_capacity = capacity;
+        *indexes->top++ = 0;
     }
-    serializer->type_indexes[type->id] = ++serializer->type_count;
+    indexes->base[type->id] = ++serializer->type_count;
     size_t length = strlen(type->name);
     if (!reserve(serializer, length + 2 * WIRE_MAX_NUMBER_BYTES + SLOT_BYTES)) {
         return false;
     }
     uint8_t *next = mempcpy(wire_put_number(serializer->writer.next, length), type->name, length);
-    serializer->writer.next = wire_put_number(next, hrt_wire_type_signature(type));
+    serializer->writer.next = wire_put_number(next, plan_of_type(type)->signature);
     return true;
 }
 
@@ -77,7 +72,8 @@ DECODE_INLINE bool write_new_object(struct serializer *serializer, struct decode
     struct hrt_writer *writer = &serializer->writer;
     struct block block = block_of(object);
     const struct hrt_type *type = block.type;
-    uint32_t known = type->id < serializer->type_capacity ? serializer->type_indexes[type->id] : 0;
+    const struct word_stack *indexes = &serializer->type_indexes;
+    size_t known = type->id < (size_t)(indexes->top - indexes->base) ? indexes->base[type->id] : 0;
     uint64_t index = known != 0 ? known - 1 : serializer->type_count;
     writer->next =
         put_tag(put_code(writer->next, WIRE_OBJECT, 2 * index + is_shared), scheme, word);
@@ -92,10 +88,10 @@ DECODE_INLINE bool write_new_object(struct serializer *serializer, struct decode
     } else if (type->kind == HRT_CUSTOM) {
         type->ops->serialize(object, writer);
     }
-    if (!word_stack_reserve(serializer->pending, 1)) {
+    if (!word_stack_reserve(&serializer->pending, 1)) {
         return heap_fail_memory(serializer->error);
     }
-    *serializer->pending->top++ = (uintptr_t)object;
+    *serializer->pending.top++ = (uintptr_t)object;
     return true;
 }
 
@@ -166,7 +162,7 @@ static bool write_elements(struct serializer *serializer, const struct block *bl
 }
 
 static bool write_pending(struct serializer *serializer) {
-    struct word_stack *pending = serializer->pending;
+    struct word_stack *pending = &serializer->pending;
     while (pending->top != pending->base) {
         struct block block = block_of((const void *)*--pending->top);
         for (const struct decode_field_record *field = block.fields; field != block.element;
@@ -183,7 +179,7 @@ static bool write_pending(struct serializer *serializer) {
 }
 
 static bool find_sharing(struct serializer *serializer, const void *root) {
-    if (!hrt_sharing_find(&serializer->sharing, root, serializer->pending)) {
+    if (!hrt_sharing_find(&serializer->sharing, root, &serializer->pending)) {
         return false;
     }
     if (serializer->sharing.count == 0) {
@@ -215,14 +211,20 @@ static bool write_value(struct serializer *serializer, struct hrt_value value) {
 }
 
 bool hrt_serialize(struct hrt_value value, struct hrt_bytes *bytes, struct heap_error *error) {
-    struct word_stack pending;
-    word_stack_init(&pending);
-    struct serializer serializer = {.error = error, .pending = &pending};
+    struct serializer serializer; /* not zeroed whole, as most of it is stacks */
+    serializer.writer = (struct hrt_writer){0};
+    serializer.labels = NULL;
+    serializer.label_count = 0;
+    serializer.type_count = 0;
+    serializer.error = error;
+    hrt_sharing_init(&serializer.sharing, hrt_target(hrt_schemes[value.scheme.index], value.word));
+    word_stack_init(&serializer.type_indexes);
+    word_stack_init(&serializer.pending);
     bool written = write_value(&serializer, value);
-    hrt_word_stack_release(&pending);
+    word_stack_release(&serializer.pending);
+    word_stack_release(&serializer.type_indexes);
     hrt_sharing_release(&serializer.sharing);
     free(serializer.labels);
-    free(serializer.type_indexes);
     if (!written) {
         free(serializer.writer.start);
         return false;

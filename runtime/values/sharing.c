@@ -2,63 +2,93 @@
 
 #include "block.h"
 
-#include <stdlib.h>
+DECODE_INLINE uintptr_t last_byte_of_page(const void *object) {
+    return (uintptr_t)object | (SHARING_PAGE_BYTES - 1);
+}
 
-static bool turn_to_page(struct sharing *sharing, uintptr_t end) {
-    const uintptr_t *known = hrt_address_map_find(&sharing->pages_by_end, end);
-    sharing->recent_end = end;
+DECODE_INLINE size_t group_of(const void *object) {
+    return (uintptr_t)object / DECODE_GRANULE / 64 % SHARING_GROUPS;
+}
+
+DECODE_INLINE uint64_t bit_of(const void *object) {
+    return UINT64_C(1) << ((uintptr_t)object / DECODE_GRANULE % 64);
+}
+
+static void page_init(struct sharing_page *page, const void *object, struct sharing_page *next) {
+    memset(page->seen, 0, sizeof page->seen);
+    memset(page->shared, 0, sizeof page->shared);
+    page->next = next;
+    page->last_byte = last_byte_of_page(object);
+}
+
+void hrt_sharing_init(struct sharing *sharing, const void *root) {
+    sharing->count = 0;
+    sharing->recent = &sharing->first;
+    sharing->others = (struct address_map){0};
+    page_init(&sharing->first, root, NULL);
+}
+
+void hrt_sharing_release(struct sharing *sharing) {
+    while (sharing->first.next) {
+        struct sharing_page *page = sharing->first.next;
+        sharing->first.next = page->next;
+        free(page);
+    }
+    free(sharing->others.entries);
+}
+
+static struct sharing_page *find_or_add_page(struct sharing *sharing, const void *object) {
+    uintptr_t last_byte = last_byte_of_page(object);
+    if (last_byte == sharing->first.last_byte) {
+        return &sharing->first;
+    }
+    const uintptr_t *known = hrt_address_map_find(&sharing->others, last_byte);
     if (known) {
-        sharing->recent = (struct sharing_page *)*known;
-        return true;
+        return (struct sharing_page *)*known;
     }
-    sharing->recent = calloc(1, sizeof *sharing->recent);
-    if (!sharing->recent) {
-        return false;
+    struct sharing_page *page = malloc(sizeof *page);
+    if (!page) {
+        return NULL;
     }
-    sharing->recent->next = sharing->pages;
-    sharing->pages = sharing->recent;
-    return hrt_address_map_add(&sharing->pages_by_end, end, (uintptr_t)sharing->recent);
+    page_init(page, object, sharing->first.next);
+    sharing->first.next = page;
+    return hrt_address_map_add(&sharing->others, last_byte, (uintptr_t)page) ? page : NULL;
 }
 
 /* NULL when out of memory. */
-DECODE_INLINE struct sharing_group *group_of(struct sharing *sharing, const void *object,
-                                             uint64_t *bit) {
-    uintptr_t end = (uintptr_t)object | (SHARING_PAGE_BYTES - 1);
-    if (__builtin_expect(end != sharing->recent_end, 0) && !turn_to_page(sharing, end)) {
-        return NULL;
+DECODE_INLINE struct sharing_page *page_of(struct sharing *sharing, const void *object) {
+    if (__builtin_expect(last_byte_of_page(object) != sharing->recent->last_byte, 0)) {
+        sharing->recent = find_or_add_page(sharing, object);
     }
-    uintptr_t granule = (uintptr_t)object / DECODE_GRANULE;
-    *bit = UINT64_C(1) << (granule % 64);
-    return &sharing->recent->groups[granule / 64 % SHARING_GROUPS];
+    return sharing->recent;
 }
 
 DECODE_INLINE bool reach(struct sharing *sharing, const void *object, struct word_stack *pending) {
     if (!object) {
         return true;
     }
-    uint64_t bit;
-    struct sharing_group *group = group_of(sharing, object, &bit);
-    if (!group || !word_stack_reserve(pending, 1)) {
+    struct sharing_page *page = page_of(sharing, object);
+    if (!page || !word_stack_reserve(pending, 1)) {
         return false;
     }
-    if (group->seen & bit) {
-        sharing->count += (group->shared & bit) == 0;
-        group->shared |= bit;
+    size_t group = group_of(object);
+    if (page->seen[group] & bit_of(object)) {
+        sharing->count += (page->shared[group] & bit_of(object)) == 0;
+        page->shared[group] |= bit_of(object);
     } else {
-        group->seen |= bit;
+        page->seen[group] |= bit_of(object);
         *pending->top++ = (uintptr_t)object;
     }
     return true;
 }
 
-DECODE_INLINE bool reach_referents(struct sharing *sharing, const void *object,
-                                   struct word_stack *pending) {
+static bool reach_from_block(struct sharing *sharing, const void *object,
+                             struct word_stack *pending) {
     struct block block = block_of(object);
     for (const struct decode_field_record *field = block.fields; field != block.element; field++) {
+        const char *slot = block.object + field->offset;
         if (field_is_traced(field) &&
-            !reach(sharing,
-                   hrt_target(hrt_schemes[field->scheme], slot_word(block.object + field->offset)),
-                   pending)) {
+            !reach(sharing, hrt_target(hrt_schemes[field->scheme], slot_word(slot)), pending)) {
             return false;
         }
     }
@@ -66,8 +96,25 @@ DECODE_INLINE bool reach_referents(struct sharing *sharing, const void *object,
         return true;
     }
     struct decode_scheme scheme = hrt_schemes[block.element->scheme];
+    const hrt_word *elements = (const hrt_word *)block_element(&block, 0);
     for (size_t index = 0; index < block.length; index++) {
-        if (!reach(sharing, hrt_target(scheme, slot_word(block_element(&block, index))), pending)) {
+        if (!reach(sharing, hrt_target(scheme, elements[index]), pending)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+DECODE_INLINE bool reach_from(struct sharing *sharing, const void *object,
+                              struct word_stack *pending) {
+    const struct hrt_value_plan *plan = &info_of(object)->values;
+    if (plan->small_words == 0) {
+        return !plan->has_references || reach_from_block(sharing, object, pending);
+    }
+    for (size_t index = 0; index < plan->small_words; index++) {
+        uintptr_t word = plan_payload(object)[index];
+        if (plan_word_points(&plan->words[index], word) &&
+            !reach(sharing, (const void *)(word & ~plan->words[index].tag_mask), pending)) {
             return false;
         }
     }
@@ -76,10 +123,10 @@ DECODE_INLINE bool reach_referents(struct sharing *sharing, const void *object,
 
 static void assign_ranks(struct sharing *sharing) {
     size_t rank = 0;
-    for (struct sharing_page *page = sharing->pages; rank < sharing->count; page = page->next) {
-        for (unsigned index = 0; index < SHARING_GROUPS; index++) {
-            page->groups[index].first_rank = rank;
-            rank += (size_t)__builtin_popcountll(page->groups[index].shared);
+    for (struct sharing_page *page = &sharing->first; rank < sharing->count; page = page->next) {
+        for (unsigned group = 0; group < SHARING_GROUPS; group++) {
+            page->first_rank[group] = rank;
+            rank += (size_t)__builtin_popcountll(page->shared[group]);
         }
     }
 }
@@ -89,7 +136,7 @@ bool hrt_sharing_find(struct sharing *sharing, const void *root, struct word_sta
         return false;
     }
     while (pending->top != pending->base) {
-        if (!reach_referents(sharing, (const void *)*--pending->top, pending)) {
+        if (!reach_from(sharing, (const void *)*--pending->top, pending)) {
             return false;
         }
     }
@@ -97,21 +144,13 @@ bool hrt_sharing_find(struct sharing *sharing, const void *root, struct word_sta
     return true;
 }
 
-void hrt_sharing_release(struct sharing *sharing) {
-    while (sharing->pages) {
-        struct sharing_page *page = sharing->pages;
-        sharing->pages = page->next;
-        free(page);
-    }
-    free(sharing->pages_by_end.entries);
-}
-
 bool hrt_sharing_rank(struct sharing *sharing, const void *object, size_t *rank) {
-    uint64_t bit;
-    const struct sharing_group *group = group_of(sharing, object, &bit);
-    if (!group || (group->shared & bit) == 0) {
+    const struct sharing_page *page = page_of(sharing, object);
+    size_t group = group_of(object);
+    if (!page || (page->shared[group] & bit_of(object)) == 0) {
         return false;
     }
-    *rank = group->first_rank + (size_t)__builtin_popcountll(group->shared & (bit - 1));
+    uint64_t earlier = page->shared[group] & (bit_of(object) - 1);
+    *rank = page->first_rank[group] + (size_t)__builtin_popcountll(earlier);
     return true;
 }

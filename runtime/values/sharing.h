@@ -15,30 +15,28 @@ enum {
     SHARING_GROUPS = SHARING_PAGE_BYTES / DECODE_GRANULE / 64,
 };
 
-/* 64 granules. */
-struct sharing_group {
-    uint64_t seen;
-    uint64_t shared;
-    size_t first_rank;
-};
-
+/* A group is 64 granules. */
 struct sharing_page {
+    uint64_t seen[SHARING_GROUPS];
+    uint64_t shared[SHARING_GROUPS];
+    size_t first_rank[SHARING_GROUPS];
     struct sharing_page *next;
-    struct sharing_group groups[SHARING_GROUPS];
+    uintptr_t last_byte;
 };
 
-/* A zeroed one is empty. */
 struct sharing {
     size_t count; /* of shared objects */
-    struct address_map pages_by_end;
-    struct sharing_page *pages;
-    uintptr_t recent_end;
     struct sharing_page *recent;
+    struct sharing_page first; /* which is all that most small values need */
+    struct address_map others; /* by last byte */
 };
 
-/* `root` may be NULL. `pending` is scratch space, left empty. False when out of memory. */
-bool hrt_sharing_find(struct sharing *sharing, const void *root, struct word_stack *pending);
+/* Starts out with the page of `root`, which may be NULL. */
+void hrt_sharing_init(struct sharing *sharing, const void *root);
 void hrt_sharing_release(struct sharing *sharing);
+
+/* `pending` is scratch space, left empty. False when out of memory. */
+bool hrt_sharing_find(struct sharing *sharing, const void *root, struct word_stack *pending);
 
 /* For an object of the value: whether it is shared, and if so its own number below `count`. */
 bool hrt_sharing_rank(struct sharing *sharing, const void *object, size_t *rank);

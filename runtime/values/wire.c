@@ -39,7 +39,7 @@ bool hrt_wire_accepts(const struct hrt_type *type, bool writing, struct heap_err
         return heap_fail(error, HEAP_ERROR_UNSUPPORTED, "the custom type %s has no %s operation",
                          type->name, writing ? "serialize" : "deserialize");
     }
-    if (writing && hrt_type_named(type->name) != type) {
+    if (writing && !plan_of_type(type)->owns_name) {
         return heap_fail(error, HEAP_ERROR_UNSUPPORTED,
                          "two types are named %s, so a reader could not tell which is meant",
                          type->name);
@@ -48,7 +48,24 @@ bool hrt_wire_accepts(const struct hrt_type *type, bool writing, struct heap_err
 }
 
 uint64_t hrt_wire_checksum(const uint8_t *bytes, size_t size) {
-    return digest_bytes(0, bytes, size);
+    const struct decode_machine little_endian = {8, false};
+    /* Four chains, as each step must wait for the one before. */
+    uint64_t lanes[] = {1, 2, 3, 4};
+    uint64_t state = size;
+    for (; size >= sizeof lanes; size -= sizeof lanes) {
+#pragma GCC unroll 4
+        for (size_t lane = 0; lane < 4; lane++, bytes += 8) {
+            lanes[lane] = digest_step(lanes[lane], decode_u64(little_endian, bytes));
+        }
+    }
+    uint8_t rest[sizeof lanes] = {0};
+    memcpy(rest, bytes, size);
+#pragma GCC unroll 4
+    for (size_t lane = 0; lane < 4; lane++) {
+        state = digest_step(state,
+                            digest_step(lanes[lane], decode_u64(little_endian, rest + 8 * lane)));
+    }
+    return state;
 }
 
 bool hrt_writer_grow(struct hrt_writer *writer, size_t extra) {

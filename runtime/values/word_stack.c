@@ -1,13 +1,6 @@
 #include "word_stack.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-void hrt_word_stack_release(struct word_stack *stack) {
-    if (stack->base != stack->initial) {
-        free(stack->base);
-    }
-}
 
 bool hrt_word_stack_grow(struct word_stack *stack, size_t extra) {
     size_t count = (size_t)(stack->top - stack->base);

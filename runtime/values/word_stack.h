@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 struct word_stack {
     uintptr_t *base;
@@ -19,7 +20,12 @@ static inline void word_stack_init(struct word_stack *stack) {
     stack->end = stack->initial + sizeof stack->initial / sizeof *stack->initial;
 }
 
-void hrt_word_stack_release(struct word_stack *stack);
+static inline void word_stack_release(struct word_stack *stack) {
+    if (stack->base != stack->initial) {
+        free(stack->base);
+    }
+}
+
 bool hrt_word_stack_grow(struct word_stack *stack, size_t extra);
 
 /* Makes room for `extra` more words. False when out of memory. */
