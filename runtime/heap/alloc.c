@@ -2,6 +2,7 @@
 
 #include "heap/collect.h"
 #include "heap/large.h"
+#include "heap/lull.h"
 #include "heap/poison.h"
 #include "heap/policy.h"
 #include "heap/types.h"
@@ -112,6 +113,7 @@ void hrt_alloc_reset(struct hrt_thread *thread) {
     thread->holes = (struct hrt_runs){NULL, NULL};
     thread->overflow = NULL;
     thread->wants_collection = false;
+    thread->watches_for_lull = false;
     hrt_alloc_restore_limit(thread);
 }
 
@@ -255,29 +257,51 @@ static enum hrt_collection stress_collection(void) {
                : hrt_policy_next_collection();
 }
 
+static bool finds_lull(struct hrt_thread *thread) {
+    if (!thread->watches_for_lull || !hrt_policy_wants_lull() ||
+        !hrt_lull_is_likely(&thread->mutator)) {
+        return false;
+    }
+    bool found = hrt_lull_is_certain();
+    hrt_policy_report_lull(found);
+    return found;
+}
+
 static void *take_at_safepoint(struct hrt_thread *thread, const struct request *request,
                                bool stressed) {
     hrt_lock();
     hrt_world_yield();
-    bool due = stressed || thread->wants_collection || hrt_heap.allowance <= 0;
+    bool due =
+        stressed || thread->wants_collection || hrt_heap.allowance <= 0 || finds_lull(thread);
     void *object = due ? NULL : take_from_heap(thread, request);
     if (!object) {
         object = collect_and_take(thread, request,
                                   stressed ? stress_collection() : hrt_policy_next_collection());
     }
+    thread->watches_for_lull = hrt_policy_wants_lull();
     hrt_unlock();
     return object;
 }
 
-/* Whether the thread has no reason to visit the collector other than a lack of room. */
-static inline bool is_undisturbed(const struct hrt_thread *thread) {
-    return !thread->wants_collection &&
-           !__atomic_load_n(&thread->mutator.stop_requested, __ATOMIC_RELAXED);
+/* Whether the request would leave a long run behind, at a time that looks like a lull. */
+static inline bool suspects_lull(const struct hrt_thread *thread, const struct request *request) {
+    const struct decode_mutator *shared = &thread->mutator.shared;
+    const struct decode_run *run = hrt_cell_pointer(shared->run);
+    return thread->watches_for_lull && run && run->size >= DECODE_LARGE_BYTES &&
+           thread->run_end - shared->cursor.word < hrt_min(request->bytes, MAX_ABANDONED_BYTES) &&
+           hrt_lull_is_likely(&thread->mutator);
+}
+
+/* NULL if the thread is out of room, or has another reason to visit the collector. */
+static inline void *take_undisturbed(struct hrt_thread *thread, const struct request *request) {
+    bool is_disturbed = thread->wants_collection ||
+                        __atomic_load_n(&thread->mutator.stop_requested, __ATOMIC_RELAXED) ||
+                        suspects_lull(thread, request);
+    return is_disturbed ? NULL : take_from_own_runs(thread, request);
 }
 
 static inline void *take_quickly(struct hrt_thread *thread, const struct request *request) {
-    bool is_plain = !hrt_heap.instrumented && is_undisturbed(thread) && request->bytes != 0;
-    return is_plain ? take_from_own_runs(thread, request) : NULL;
+    return hrt_heap.instrumented || request->bytes == 0 ? NULL : take_undisturbed(thread, request);
 }
 
 static void *take_slowly(struct hrt_thread *thread, struct request request, const void *site) {
@@ -287,8 +311,7 @@ static void *take_slowly(struct hrt_thread *thread, struct request request, cons
     }
     request.site = hrt_heap.options.sites ? hrt_site_index(&thread->sites, site) : 0;
     bool stressed = stress_strikes(thread);
-    void *object =
-        !stressed && is_undisturbed(thread) ? take_from_own_runs(thread, &request) : NULL;
+    void *object = stressed ? NULL : take_undisturbed(thread, &request);
     while (!object) {
         object = take_at_safepoint(thread, &request, stressed);
         if (!object && !hrt_report_out_of_memory(&thread->mutator, request.bytes)) {

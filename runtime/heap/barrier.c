@@ -8,10 +8,6 @@ enum {
     MAX_REMEMBERED = 2 * REMEMBERED_FOR_COLLECTION,
 };
 
-static inline bool is_young(const void *object) {
-    return hrt_in_heap(object) && !hrt_is_old(object);
-}
-
 static __attribute__((noinline)) bool grow_remembered(struct hrt_thread *thread) {
     size_t count = hrt_table_count(&thread->remembered);
     if (count < MAX_REMEMBERED && hrt_table_reserve(&thread->remembered, count + 1)) {
@@ -48,8 +44,8 @@ void hrt_store_slow(struct hrt_mutator *mutator, void *holder, void *slot, uintp
             hrt_regions_check_store(mutator, holder, slot, referent);
             first = hrt_in_heap(holder) && !hrt_heap.options.no_generations ? first : 0;
         }
-        if (decode_header_color(first) == DECODE_COLOR_OLD && is_young(referent) &&
-            !is_young(hrt_target(scheme, *(hrt_word *)slot))) {
+        if (decode_header_color(first) == DECODE_COLOR_OLD && hrt_is_young(referent) &&
+            !hrt_is_young(hrt_target(scheme, *(hrt_word *)slot))) {
             remember(hrt_thread_of(mutator), slot, (uint8_t)index);
         }
     }

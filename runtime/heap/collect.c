@@ -69,7 +69,7 @@ static size_t mark(enum hrt_collection kind, size_t *roots) {
                hrt_block_count() * DECODE_LINES_PER_BLOCK);
     }
     hrt_pins_mark();
-    hrt_roots_mark(major);
+    hrt_roots_visit(&(struct hrt_root_visitor){hrt_mark_slot, hrt_mark_fields}, !major);
     hrt_finalizers_mark_queue();
     hrt_weak_resolve();
     hrt_finalizers_queue_dead(major);

@@ -106,6 +106,10 @@ static inline bool hrt_is_old(const void *object) {
     return hrt_bit_test(hrt_cell_pointer(hrt_descriptor.spaces.starts), hrt_offset_of(object));
 }
 
+static inline bool hrt_is_young(const void *object) {
+    return hrt_in_heap(object) && !hrt_is_old(object);
+}
+
 DECODE_INLINE struct decode_header hrt_header_of(const void *object) {
     return decode_header_at(decode_host_machine(), HRT_CODEC, object);
 }

@@ -7,6 +7,7 @@ hrt_sources += files(
   'finalizers.c',
   'heap.c',
   'large.c',
+  'lull.c',
   'mark.c',
   'memory.c',
   'options.c',

@@ -19,6 +19,11 @@ enum {
     /* Bytes allocated per byte traced, below which the nursery grows and above which it shrinks. */
     COSTLY_RATIO = 64,
     CHEAP_RATIO = 512,
+    URGENT_GROWTH = 16, /* when most of it survives */
+
+    LULL_INTERVAL = 4 * HRT_MIB, /* the least between collections, and the price of a look */
+    FREE_LOOKS = 3,
+    TOUCHED_PER_LIVE_BYTE = 4,
 };
 
 static struct policy {
@@ -26,6 +31,9 @@ static struct policy {
     size_t large_share; /* of the limit, which blocks leave to large objects */
     size_t room_after_major;
     size_t external_after_major;
+    size_t missed_lulls;
+    bool has_few_roots;
+    bool in_lull;
     bool major_is_due;
     bool fragmented;
     bool cramped; /* the last major collection left few empty blocks */
@@ -62,8 +70,16 @@ static void set_limit(uint64_t bytes) {
     hrt_descriptor.statistics.limit_bytes = hrt_heap.limit;
 }
 
+static size_t least_nursery(void) {
+    return MIN_NURSERY * hrt_max(hrt_threads_attached(), 1);
+}
+
 static void start_cycle(void) {
-    size_t allowance = policy.nursery;
+    /* Memory that was never touched is slow the first time, and may never be needed. */
+    size_t resident_room = minus(hrt_resident_bytes(), occupied_bytes());
+    size_t earned =
+        hrt_min(occupied_bytes(), hrt_heap.limit / TOUCHED_PER_LIVE_BYTE) * TOUCHED_PER_LIVE_BYTE;
+    size_t allowance = hrt_min(policy.nursery, hrt_max(resident_room, earned + least_nursery()));
     if (hrt_heap.options.nursery != 0) {
         allowance = hrt_min(hrt_heap.options.nursery, hrt_heap.max_bytes);
     } else if (hrt_heap.options.no_generations) {
@@ -107,10 +123,27 @@ bool hrt_policy_is_gathering(void) {
     return policy.gathering;
 }
 
+bool hrt_policy_wants_lull(void) {
+    const struct hrt_options *options = &hrt_heap.options;
+    size_t handed_out =
+        (size_t)((intptr_t)hrt_descriptor.statistics.nursery_bytes - hrt_heap.allowance);
+    return handed_out >= LULL_INTERVAL &&
+           policy.missed_lulls < FREE_LOOKS + handed_out / LULL_INTERVAL && policy.has_few_roots &&
+           !policy.gathering && hrt_threads_attached() == 1 && options->nursery == 0 &&
+           !options->no_generations && options->evacuate != HRT_EVACUATE_ALWAYS;
+}
+
+void hrt_policy_report_lull(bool found) {
+    policy.in_lull = found;
+    policy.missed_lulls += !found;
+}
+
 /* A small nursery stays in the cache; a big one gives objects the time to die. */
 static void adapt_nursery(struct hrt_cycle cycle) {
     size_t work = cycle.marked + cycle.root_work;
-    if (work > cycle.allocated / COSTLY_RATIO) {
+    if (work > cycle.allocated / 2) {
+        policy.nursery = hrt_min(policy.nursery, SIZE_MAX / URGENT_GROWTH) * URGENT_GROWTH;
+    } else if (work > cycle.allocated / COSTLY_RATIO) {
         policy.nursery *= 2;
     } else if (work < cycle.allocated / CHEAP_RATIO) {
         policy.nursery /= 2;
@@ -119,8 +152,7 @@ static void adapt_nursery(struct hrt_cycle cycle) {
     if (policy.gathering) {
         most = hrt_min(most, hrt_max(MAX_GATHERING_NURSERY, cycle.root_work * COSTLY_RATIO / 4));
     }
-    size_t least = MIN_NURSERY * hrt_max(hrt_threads_attached(), 1);
-    policy.nursery = hrt_max(hrt_min(policy.nursery, most), least);
+    policy.nursery = hrt_max(hrt_min(policy.nursery, most), least_nursery());
 }
 
 static void decide_gathering(struct hrt_cycle cycle) {
@@ -158,11 +190,14 @@ void hrt_policy_update(enum hrt_collection finished, struct hrt_cycle cycle) {
     size_t expected = hrt_min((size_t)hrt_descriptor.statistics.nursery_bytes, room_bytes());
     if (finished != HRT_MINOR) {
         update_after_major();
-    } else if (cycle.allocated >= expected / 4) {
+    } else if (cycle.allocated >= expected / 4 && !policy.in_lull) {
         decide_gathering(cycle);
         adapt_nursery(cycle);
     }
     set_large_share(cycle);
+    policy.missed_lulls = 0;
+    policy.in_lull = false;
+    policy.has_few_roots = cycle.root_work < DECODE_LARGE_BYTES;
     size_t external_growth = minus(hrt_heap.external_bytes, policy.external_after_major);
     policy.major_is_due =
         room_bytes() < policy.room_after_major / 4 ||

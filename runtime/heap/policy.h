@@ -21,6 +21,10 @@ bool hrt_policy_is_fragmented(void);
 /* Whether young survivors are to be evacuated, and empty blocks preferred to holes. */
 bool hrt_policy_is_gathering(void);
 
+/* Whether it is worth looking for a lull at present. Each look is to be reported. */
+bool hrt_policy_wants_lull(void);
+void hrt_policy_report_lull(bool found);
+
 /* What happened between two collections and in the second, in bytes. */
 struct hrt_cycle {
     size_t allocated;

@@ -1,6 +1,5 @@
 #include "heap/roots.h"
 
-#include "heap/mark.h"
 #include "heap/threads.h"
 #include "heap/types.h"
 #include "regions/regions.h"
@@ -80,17 +79,17 @@ void hrt_roots_free(void) {
     first_unused = 0;
 }
 
-static void mark_named(const struct decode_root *root) {
+static void visit_named(struct hrt_root_visitor *visitor, const struct decode_root *root) {
     hrt_word *slot = hrt_cell_pointer(root->slots);
     const hrt_word *end_pointer = hrt_cell_pointer(root->end);
     const hrt_word *end = end_pointer ? (const hrt_word *)*end_pointer : slot + root->count.word;
     for (; slot < end; slot++) {
-        hrt_mark_slot(slot, hrt_schemes[root->scheme]);
+        visitor->slot(slot, hrt_schemes[root->scheme]);
     }
 }
 
-static void mark_locals(void *context, char *start, char *end) {
-    (void)context;
+static void visit_locals(void *context, char *start, char *end) {
+    struct hrt_root_visitor *visitor = context;
     for (char *object = start; object < end;) {
         uintptr_t first = *(hrt_word *)object;
         if (first == UINTPTR_MAX / UINT8_MAX * DECODE_FREED_BYTE) {
@@ -98,21 +97,21 @@ static void mark_locals(void *context, char *start, char *end) {
             continue;
         }
         if (decode_header_tag(first) != DECODE_TAG_PADDING) {
-            hrt_mark_fields(object);
+            visitor->local(object);
         }
         object += hrt_size_of(object);
     }
 }
 
-static void mark_stacks(struct hrt_mutator *mutator) {
+static void visit_stacks(struct hrt_root_visitor *visitor, struct hrt_mutator *mutator) {
     hrt_handle entry = hrt_cell_pointer(mutator->shared.shadow_base);
     for (; entry < hrt_shadow_mark(mutator); entry++) {
-        hrt_mark_slot(&entry->value.word, hrt_schemes[entry->origin >> DECODE_SHADOW_SCHEME_SHIFT]);
+        visitor->slot(&entry->value.word, hrt_shadow_scheme(entry));
     }
-    hrt_locals_each_run(&mutator->locals, mark_locals, NULL);
+    hrt_locals_each_run(&mutator->locals, visit_locals, visitor);
 }
 
-static void mark_remembered(const struct hrt_table *set) {
+static void visit_remembered(struct hrt_root_visitor *visitor, const struct hrt_table *set) {
     enum {
         LOOKAHEAD = 16
     };
@@ -120,23 +119,23 @@ static void mark_remembered(const struct hrt_table *set) {
     size_t count = hrt_table_count(set);
     for (size_t index = 0; index < count; index++) {
         __builtin_prefetch(hrt_cell_pointer(entries[hrt_min(index + LOOKAHEAD, count - 1)].slot));
-        hrt_mark_slot(hrt_cell_pointer(entries[index].slot), hrt_schemes[entries[index].scheme]);
+        visitor->slot(hrt_cell_pointer(entries[index].slot), hrt_schemes[entries[index].scheme]);
     }
 }
 
-void hrt_roots_mark(bool major) {
+void hrt_roots_visit(struct hrt_root_visitor *visitor, bool remembered) {
     const struct decode_root *records = hrt_table_records(&roots);
     for (size_t index = 0; index < hrt_table_count(&roots); index++) {
         if (records[index].slots.word != 0) {
-            mark_named(&records[index]);
+            visit_named(visitor, &records[index]);
         }
     }
     for (struct hrt_thread *thread = hrt_first_thread(); thread; thread = hrt_next_thread(thread)) {
         if (thread->mutator.shared.state.word != DECODE_MUTATOR_DETACHED) {
-            mark_stacks(&thread->mutator);
+            visit_stacks(visitor, &thread->mutator);
         }
-        if (!major) {
-            mark_remembered(&thread->remembered);
+        if (remembered) {
+            visit_remembered(visitor, &thread->remembered);
         }
     }
 }

@@ -4,9 +4,13 @@
 
 #include "heap/heap.h"
 
-/* Gives the marker the named roots, shadow stacks, locals, and in a minor collection the
- * remembered. */
-void hrt_roots_mark(bool major);
+struct hrt_root_visitor {
+    void (*slot)(hrt_word *slot, struct decode_scheme scheme);
+    void (*local)(void *object);
+};
+
+/* The named roots, shadow stacks and locals, and if asked the remembered slots. */
+void hrt_roots_visit(struct hrt_root_visitor *visitor, bool remembered);
 void hrt_roots_free(void);
 
 void hrt_pins_mark(void);

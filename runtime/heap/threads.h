@@ -16,6 +16,7 @@ struct hrt_thread {
     struct decode_run *overflow; /* for objects that are too big for the open hole */
     struct hrt_table remembered;
     bool wants_collection;
+    bool watches_for_lull;
     uint64_t stress_countdown;
     uint64_t stress_random;
     struct hrt_site_cache sites;

@@ -40,6 +40,10 @@ static inline int hrt_scheme_at(const struct hrt_type_info *info, size_t word) {
     return info->word_schemes[hrt_min(word, info->last_word)];
 }
 
+static inline struct decode_scheme hrt_shadow_scheme(const struct decode_shadow_entry *entry) {
+    return hrt_schemes[entry->origin >> DECODE_SHADOW_SCHEME_SHIFT];
+}
+
 /* Builds type number `id` from a specification, or returns NULL. Needs the lock. */
 struct hrt_type_info *hrt_type_info_create(const struct hrt_type_spec *spec, uint32_t id,
                                            struct heap_error *error);

@@ -72,7 +72,7 @@ DECODE_INLINE void hrt_cursor_save(struct hrt_mutator *mutator, hrt_cursor curso
 
 /* How far ahead of the cursor memory is fetched. */
 enum {
-    HRT_PREFETCH_BYTES = 512
+    HRT_PREFETCH_BYTES = 1536
 };
 
 /* A word at a time: as one block, fields that were just computed would go through the stack. */
