@@ -121,7 +121,7 @@ static void check_recorded_fault(struct heap *heap, struct checker *checker,
     place.slot = slot;
     place.word = fault->value;
     place.folded = stack->locals.fault_count > 1 ? stack->locals.fault_count - 1 : 0;
-    char text[4 * DECODE_MAX_SITE_BYTES];
+    char text[5 * DECODE_MAX_SITE_BYTES];
     decode_describe_region_fault(text, sizeof text, fault->kind, site_text(heap, fault->site, NULL),
                                  site_text(heap, fault->region_site, NULL),
                                  site_text(heap, fault->other_site, NULL));

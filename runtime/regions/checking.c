@@ -34,7 +34,7 @@ void hrt_checking_report(struct hrt_locals *locals, struct decode_region_fault f
     if (!shared->checking) {
         return;
     }
-    char message[4 * DECODE_MAX_SITE_BYTES];
+    char message[5 * DECODE_MAX_SITE_BYTES];
     decode_describe_region_fault(message, sizeof message, fault.kind, site_text(fault.site),
                                  site_text(fault.region_site), site_text(fault.other_site));
     if (!fault_hook) {

@@ -3,7 +3,8 @@
 
 #include <hrt/modes.h>
 
-static void *alloc_local(struct hrt_locals *locals, const struct hrt_type *type, size_t length) {
+/* A blank object at the cursor, which the inspector sees only once it is published. */
+static void *place(struct hrt_locals *locals, const struct hrt_type *type, size_t length) {
     size_t bytes = hrt_object_size(type, length);
     bool needs_collector =
         type->kind == HRT_CUSTOM || type->kind == HRT_WEAK || type->kind == HRT_EPHEMERON;
@@ -21,23 +22,30 @@ static void *alloc_local(struct hrt_locals *locals, const struct hrt_type *type,
         hrt_padding_init(start, padding);
     }
     hrt_object_init(start + padding, type, length);
-    hrt_order_stores();
-    locals->shared.cursor += padding + bytes;
     return start + padding;
+}
+
+static void *publish(struct hrt_locals *locals, void *object) {
+    if (object) {
+        size_t bytes = hrt_size_of(object);
+        hrt_order_stores();
+        locals->shared.cursor = (uintptr_t)object + bytes;
+    }
+    return object;
 }
 
 void *hrt_alloc_array_in(struct hrt_mutator *mutator, enum hrt_mode mode,
                          const struct hrt_type *type, size_t length) {
     return mode == HRT_HEAP ? hrt_alloc_array(mutator, type, length)
-                            : alloc_local(&mutator->locals, type, length);
+                            : publish(&mutator->locals, place(&mutator->locals, type, length));
 }
 
 void *hrt_make_local_slow(struct hrt_mutator *mutator, const struct hrt_type *type, size_t size) {
-    char *object = alloc_local(&mutator->locals, type, 0);
+    char *object = place(&mutator->locals, type, 0);
     if (object) {
         memcpy(object + sizeof(hrt_header), mutator->staging + 1, size - sizeof(hrt_header));
     }
-    return object;
+    return publish(&mutator->locals, object);
 }
 
 struct hrt_text *hrt_text_new_in(struct hrt_mutator *mutator, enum hrt_mode mode,
@@ -45,12 +53,12 @@ struct hrt_text *hrt_text_new_in(struct hrt_mutator *mutator, enum hrt_mode mode
     if (mode == HRT_HEAP) {
         return hrt_text_new(mutator, type, bytes, length);
     }
-    struct hrt_text *text = alloc_local(&mutator->locals, type, hrt_text_words(length));
+    struct hrt_text *text = place(&mutator->locals, type, hrt_text_words(length));
     if (text) {
         text->length = length;
     }
     if (text && bytes) {
         memcpy(text->bytes, bytes, length);
     }
-    return text;
+    return publish(&mutator->locals, text);
 }

@@ -7,7 +7,7 @@
 
 enum {
     BUCKET_COUNT = 1024,
-    MAX_NAME_BYTES = 110, /* so that two names and a line fit DECODE_MAX_SITE_BYTES */
+    MAX_NAME_BYTES = 70, /* so that two names and a line fit DECODE_MAX_SITE_BYTES */
 };
 
 struct site {

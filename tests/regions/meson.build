@@ -6,7 +6,10 @@ foreach name : ['locals', 'checking', 'closures']
   )
 endforeach
 
-misuse = executable('misuse', 'misuse.c', dependencies: hrt_unsanitized_dep)
+misuse = executable('misuse', 'misuse.c',
+  include_directories: tests_include,
+  dependencies: hrt_unsanitized_dep,
+)
 test('region-inspection',
   executable('test_inspection', 'test_inspection.c', dependencies: testing_dep),
   depends: [heapscope, leaky_cache, misuse, sprig],

@@ -1,6 +1,8 @@
 /* misuse SCENARIO OPTIONS SNAPSHOT: gets its regions into some state, and takes a snapshot. */
 #include "cells.h"
 
+#include "support/random.h"
+
 #include <pthread.h>
 #include <unistd.h>
 
@@ -127,6 +129,25 @@ static void damaged(void) {
     mutator->locals.regions[1].mark = 8;
 }
 
+/* Begins, fills and ends regions of every size for ever, across arenas and collections. */
+static void busy(void) {
+    uint64_t seed = 1;
+    puts("ready");
+    fflush(stdout);
+    for (;;) {
+        hrt_unwind_point point = hrt_unwind_point_save(mutator);
+        for (uint64_t depth = random_below(&seed, 100); depth > 0; depth--) {
+            begin("level");
+            size_t length = random_below(&seed, (uint64_t)1 << random_below(&seed, 15));
+            hrt_text_new_in(mutator, HRT_LOCAL, text_type, NULL, length);
+            hrt_push(mutator, new_cell(HRT_LOCAL, new_cell(HRT_HEAP, NULL, 0), 0));
+            HRT_REGION(mutator, scratch);
+            global = hrt_copy_to_heap(mutator, new_local_list(3));
+        }
+        hrt_unwind(mutator, point);
+    }
+}
+
 int main(int argc, char **argv) {
     /* clang-format off */
 #define SCENARIO(function) {#function, function}
@@ -148,6 +169,7 @@ int main(int argc, char **argv) {
         SCENARIO(large_but_in_use),
         SCENARIO(piling_up),
         SCENARIO(damaged),
+        SCENARIO(busy),
     };
     for (size_t i = 0; argc == 4 && i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(argv[1], scenarios[i].name) == 0) {

@@ -117,6 +117,17 @@ static void a_damaged_stack_is_a_finding(void **state) {
     error_in("damaged", "region-stack", "damaged", "a region starts");
 }
 
+static void a_busy_program_is_never_called_corrupt(void **state) {
+    struct child child =
+        child_start_ready(ARGV(built_path("tests/regions/misuse"), "busy", *state, "unused"));
+    need_attach(&child);
+    for (int i = 0; i < 40; i++) {
+        struct outcome outcome = heapscope("check", "--pid", child.pid_text);
+        expect_status(outcome.status == 3 ? 3 : 0, outcome);
+    }
+    child_stop(&child);
+}
+
 static void the_idle_example_waits_in_two_regions(void **state) {
     (void)state;
     struct child child = child_start_ready(
@@ -153,6 +164,9 @@ int main(void) {
         cmocka_unit_test(bad_ends_give_both_sites),
         cmocka_unit_test(a_region_never_ends),
         cmocka_unit_test(a_damaged_stack_is_a_finding),
+        cmocka_unit_test_prestate(a_busy_program_is_never_called_corrupt, (char[]){"nursery=1M"}),
+        cmocka_unit_test_prestate(a_busy_program_is_never_called_corrupt,
+                                  (char[]){"nursery=1M, check_regions"}),
         cmocka_unit_test(the_idle_example_waits_in_two_regions),
         cmocka_unit_test(the_escaping_program_is_explained),
     };

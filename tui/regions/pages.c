@@ -109,6 +109,7 @@ bool page_regions(struct page *page, struct heap *heap, struct heap_error *error
         return false;
     }
     page_set_title(page, "regions");
+    page_add_facts(page, json_pack("{ss}", "state", heap_state_name(heap_info(heap).state)));
     page_add_table(page, (struct table){.key = "threads",
                                         .row_count = all.stack_count,
                                         .source = thread_row,
@@ -117,6 +118,11 @@ bool page_regions(struct page *page, struct heap *heap, struct heap_error *error
         page_add_line(page, TONE_PLAIN, NO_LINK, "This runtime has no regions.");
         return true;
     }
+    if (heap_info(heap).state == HEAP_TORN) {
+        page_add_line(
+            page, TONE_WARNING, NO_LINK,
+            "Parts of this heap are missing or damaged, so regions and locals may be too.");
+    }
     add_region_rows(page, &all);
     if (!add_findings(page, heap, error)) {
         return false;
@@ -124,7 +130,7 @@ bool page_regions(struct page *page, struct heap *heap, struct heap_error *error
     for (size_t i = 0; i < all.stack_count; i++) {
         const struct heap_local_stack *stack = &all.stacks[i];
         page_add_line(
-            page, TONE_DIM, NO_LINK, "Thread %d: %s begun, %s allocated, high water %s%s.",
+            page, TONE_DIM, NO_LINK, "Thread %d: regions begun %s, allocated %s, high water %s%s.",
             (int)stack->thread, format_count(stack->regions_begun).text,
             format_bytes(stack->allocated_bytes).text, format_bytes(stack->high_water_bytes).text,
             stack->is_checking ? ", checking" : "");

@@ -22,7 +22,7 @@
 
 enum {
     DECODE_MAX_ARENAS = 16,
-    DECODE_MAX_SITE_BYTES = 256, /* with the NUL */
+    DECODE_MAX_SITE_BYTES = 160, /* with the NUL */
 };
 
 /* An arena keeps its addresses for as long as the thread lives, even when its pages are gone. */

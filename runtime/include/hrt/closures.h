@@ -51,7 +51,10 @@ struct hrt_call {
     enum hrt_mode pending_mode;
 };
 
-/* It always gets as many arguments as its arity, and need not pop what it pushes. */
+/*
+ * It always gets as many arguments as its arity. What it pushes is popped for it, but only after
+ * its HRT_REGION has ended, so it should pop locals of that region itself.
+ */
 typedef uintptr_t hrt_code(struct hrt_call *call);
 
 enum hrt_function_kind {
