@@ -94,17 +94,9 @@ void dump_read_auxiliary(struct dump *dump, struct dump_span vector) {
     }
 }
 
-void dump_read_siginfo(struct dump *dump, struct dump_span siginfo) {
+void dump_set_signal_details(struct dump *dump, int code, uint64_t address) {
     struct dump_info *info = &dump->info;
-    struct elf_cursor cursor = {.machine = info->machine, .rest = siginfo};
-    int signal = (int)elf_take_u32(&cursor);
-    elf_take_u32(&cursor);
-    int code = (int)elf_take_u32(&cursor);
-    elf_take(&cursor, info->machine.word_size - 4U);
-    uint64_t address = elf_take_word(&cursor);
-    if (cursor.overran || signal != info->signal) {
-        return;
-    }
+    int signal = info->signal;
     bool is_fault = signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE;
     info->signal_code = code;
     /* A signal that was sent has no address, and neither has a general protection fault. */

@@ -4,6 +4,7 @@
 
 #include "elf/format.h"
 
+#include <dump/ranges.h>
 #include <dump/threads.h>
 #include <support/string_pool.h>
 #include <support/vector.h>
@@ -83,21 +84,10 @@ static inline bool dump_note_no_memory(const struct dump *dump) {
 
 void dump_read_auxiliary(struct dump *dump, struct dump_span vector);
 
-/* `siginfo` is in the target's layout. */
-void dump_read_siginfo(struct dump *dump, struct dump_span siginfo);
+/* Records si_code and si_addr, once the signal itself is known. */
+void dump_set_signal_details(struct dump *dump, int code, uint64_t address);
 
 /* memory.c */
-
-/*
- * Each of `count` items starts with a struct heap_range, and they are in order. The index of the
- * first that ends after `address`, which is `count` if there is none.
- */
-size_t dump_search_ranges(const void *items, size_t count, size_t item_size, heap_addr address);
-#define dump_search(vector, address)                                                               \
-    dump_search_ranges((vector)->items, (vector)->count, sizeof *(vector)->items, address)
-
-/* For qsort, on such items. */
-int dump_compare_ranges(const void *left, const void *right);
 
 /* Sorts them, cuts overlaps and joins those that lie together. */
 void dump_order_saved_ranges(struct dump *dump);
@@ -105,8 +95,6 @@ void dump_order_saved_ranges(struct dump *dump);
 /* As dump_span and dump_read, but never from a module's file. */
 struct dump_span dump_saved_span(const struct dump *dump, heap_addr address);
 bool dump_read_saved(const struct dump *dump, heap_addr address, void *out, size_t size);
-
-const struct dump_segment *dump_segment_at(const struct dump *dump, heap_addr address);
 
 /* threads.c */
 

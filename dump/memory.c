@@ -3,27 +3,6 @@
 #include "internal.h"
 #include "live/process.h"
 
-size_t dump_search_ranges(const void *items, size_t count, size_t item_size, heap_addr address) {
-    size_t low = 0;
-    size_t high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const struct heap_range *range = (const void *)((const char *)items + middle * item_size);
-        if (heap_range_end(*range).raw <= address.raw) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
-
-int dump_compare_ranges(const void *left, const void *right) {
-    const struct heap_range *first = left;
-    const struct heap_range *second = right;
-    return COMPARE(first->start.raw, second->start.raw);
-}
-
 void dump_order_saved_ranges(struct dump *dump) {
     vector_sort(&dump->saved, dump_compare_ranges);
     struct saved_range *saved = dump->saved.items;
@@ -55,21 +34,14 @@ const struct dump_segment *dump_segments(const struct dump *dump, size_t *count)
 }
 
 const struct dump_segment *dump_segment_at(const struct dump *dump, heap_addr address) {
-    size_t index = dump_search(&dump->segments, address);
-    if (index == dump->segments.count) {
-        return NULL;
-    }
-    const struct dump_segment *segment = &dump->segments.items[index];
-    return heap_range_contains(segment->range, address) ? segment : NULL;
+    return dump_find(&dump->segments, address);
 }
 
 struct dump_span dump_saved_span(const struct dump *dump, heap_addr address) {
-    size_t index = dump_search(&dump->saved, address);
-    if (index == dump->saved.count ||
-        !heap_range_contains(dump->saved.items[index].range, address)) {
+    const struct saved_range *part = dump_find(&dump->saved, address);
+    if (!part) {
         return (struct dump_span){0};
     }
-    const struct saved_range *part = &dump->saved.items[index];
     uint64_t offset = address.raw - part->range.start.raw;
     return (struct dump_span){part->bytes + offset, part->range.size - offset};
 }

@@ -72,6 +72,18 @@ static bool read_files(struct dump *dump, struct dump_span contents) {
     return true;
 }
 
+static void read_signal(struct dump *dump, struct dump_span siginfo) {
+    struct elf_cursor cursor = {.machine = dump->info.machine, .rest = siginfo};
+    int signal = (int)elf_take_u32(&cursor);
+    elf_take_u32(&cursor); /* errno */
+    int code = (int)elf_take_u32(&cursor);
+    elf_take(&cursor, cursor.machine.word_size - 4U);
+    uint64_t address = elf_take_word(&cursor);
+    if (!cursor.overran && signal == dump->info.signal) {
+        dump_set_signal_details(dump, code, address);
+    }
+}
+
 static bool read_note(struct dump *dump, const struct elf_note *note) {
     if (dump_elf_note_is(note, "CORE", NT_PRSTATUS)) {
         return read_thread(dump, note->contents);
@@ -103,7 +115,7 @@ bool dump_core_read_notes(struct dump *dump, const struct elf_image *image) {
         }
     }
     dump_read_auxiliary(dump, dump_note(dump, "CORE", NT_AUXV));
-    dump_read_siginfo(dump, dump_note(dump, "CORE", NT_SIGINFO));
+    read_signal(dump, dump_note(dump, "CORE", NT_SIGINFO));
     return read_process(dump, dump_note(dump, "CORE", NT_PRPSINFO)) &&
            read_files(dump, dump_note(dump, "CORE", NT_FILE));
 }

@@ -25,10 +25,8 @@ void dump_unit_code_release(struct unit_code *unit) {
 }
 
 static Dwarf_Off die_containing(const die_range_list *ranges, heap_addr address) {
-    size_t index = dump_search(ranges, address);
-    bool is_found =
-        index < ranges->count && heap_range_contains(ranges->items[index].range, address);
-    return is_found ? ranges->items[index].die : 0;
+    const struct die_range *found = dump_find(ranges, address);
+    return found ? found->die : 0;
 }
 
 static uint64_t base_of(Dwarf_Die unit) {
@@ -82,7 +80,7 @@ static Dwarf_Off unit_containing(struct module_dwarf *dwarf, heap_addr address) 
 
 static void read_functions(const struct dwarf_reader *reader, Dwarf_Die parent, int depth,
                            struct unit_code *unit) {
-    FOR_EACH_CHILD(reader, child, parent) {
+    FOR_EACH_CHILD (reader, child, parent) {
         Dwarf_Half tag = dump_die_tag(child);
         if (tag == DW_TAG_subprogram) {
             dump_die_ranges(reader, child, unit->base, &unit->functions);
@@ -221,7 +219,7 @@ static bool descend(struct inline_chain *chain, Dwarf_Die parent, int depth) {
     if (depth == DWARF_DEPTH_LIMIT) {
         return false;
     }
-    FOR_EACH_CHILD(chain->reader, child, parent) {
+    FOR_EACH_CHILD (chain->reader, child, parent) {
         Dwarf_Half tag = dump_die_tag(child);
         /* A block's own ranges need not cover all that was inlined in it. */
         if (tag == DW_TAG_lexical_block && descend(chain, child, depth + 1)) {
@@ -249,11 +247,10 @@ static void read_chain(struct inline_chain *chain) {
     chain->links[0].function = dump_die_name(chain->reader, function);
     descend(chain, function, 0);
 
-    size_t index = dump_search(&unit->lines, chain->address);
-    if (index < unit->lines.count &&
-        heap_range_contains(unit->lines.items[index].range, chain->address)) {
-        chain->links[chain->count - 1].file = file_named(unit, unit->lines.items[index].file);
-        chain->links[chain->count - 1].line = unit->lines.items[index].line;
+    const struct line_range *row = dump_find(&unit->lines, chain->address);
+    if (row) {
+        chain->links[chain->count - 1].file = file_named(unit, row->file);
+        chain->links[chain->count - 1].line = row->line;
     }
 }
 

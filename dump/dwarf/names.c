@@ -47,7 +47,7 @@ static bool static_address(const struct dwarf_reader *reader, Dwarf_Die variable
 }
 
 static void index_children(const struct indexer *indexer, Dwarf_Die parent, int depth) {
-    FOR_EACH_CHILD(indexer->reader, child, parent) {
+    FOR_EACH_CHILD (indexer->reader, child, parent) {
         Dwarf_Half tag = dump_die_tag(child);
         bool is_aggregate =
             tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;

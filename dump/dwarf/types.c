@@ -26,7 +26,7 @@ static void cleanup_shape(struct shape *shape) {
 
 static void add_dimensions(const struct dwarf_reader *reader, Dwarf_Die array,
                            struct shape *shape) {
-    FOR_EACH_CHILD(reader, child, array) {
+    FOR_EACH_CHILD (reader, child, array) {
         uint64_t count = 0;
         if (dump_die_number(child, DW_AT_upper_bound, &count)) {
             count++;
@@ -96,6 +96,17 @@ static enum dump_member_kind kind_of(const struct dwarf_reader *reader, Dwarf_Di
     }
 }
 
+static const char *pointee_name(const struct dwarf_reader *reader, Dwarf_Die type) {
+    if (kind_of(reader, type) != DUMP_MEMBER_POINTER) {
+        return NULL;
+    }
+    AUTO_SHAPE target = shape_of(reader, type);
+    if (kind_of(reader, target.element) != DUMP_MEMBER_STRUCT) {
+        return NULL;
+    }
+    return dump_die_name(reader, target.element) ?: target.name;
+}
+
 /* C++ lists static members too, as declarations. */
 static bool is_data_member(Dwarf_Die die) {
     Dwarf_Half tag = dump_die_tag(die);
@@ -117,7 +128,7 @@ typedef VECTOR(struct dump_member) member_list;
 
 static bool list_members(const struct dwarf_reader *reader, Dwarf_Die type, uint64_t base,
                          int depth, member_list *members) {
-    FOR_EACH_CHILD(reader, child, type) {
+    FOR_EACH_CHILD (reader, child, type) {
         if (!is_data_member(child) || members->count == MEMBER_LIMIT) {
             continue;
         }
@@ -125,6 +136,7 @@ static bool list_members(const struct dwarf_reader *reader, Dwarf_Die type, uint
         struct dump_member member = {
             .name = dump_die_name(reader, child) ?: "",
             .type_name = shape.name ?: "",
+            .pointee_name = pointee_name(reader, shape.element) ?: "",
             .offset = base + offset_of(child, &shape),
             .size = shape.element_size,
             .count = element_count(&shape, 0),
@@ -231,7 +243,7 @@ __attribute__((format(printf, 2, 3))) static void append(struct name_buffer name
 
 /* The first member of `type` that holds `*offset`, which becomes relative to it. */
 static Dwarf_Die member_at(const struct dwarf_reader *reader, Dwarf_Die type, uint64_t *offset) {
-    FOR_EACH_CHILD(reader, child, type) {
+    FOR_EACH_CHILD (reader, child, type) {
         if (!is_data_member(child)) {
             continue;
         }

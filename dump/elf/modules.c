@@ -215,12 +215,7 @@ const struct dump_module *dump_main_module(const struct dump *dump) {
 }
 
 struct module *dump_module_containing(const struct dump *dump, heap_addr address) {
-    size_t index = dump_search(&dump->modules, address);
-    if (index == dump->modules.count) {
-        return NULL;
-    }
-    struct module *module = &dump->modules.items[index];
-    return heap_range_contains(module->range, address) ? module : NULL;
+    return dump_find(&dump->modules, address);
 }
 
 const struct dump_module *dump_module_at(const struct dump *dump, heap_addr address) {

@@ -1,2 +1,5 @@
 libheap_sources += files(
+  'crash.c',
+  'run.c',
+  'threads.c',
 )

@@ -1,3 +1,8 @@
-#include "cli/command.h"
+#include "pages.h"
 
-const struct command *const native_commands[] = {NULL};
+const struct command *const native_commands[] = {
+    &command_threads,
+    &command_capture,
+    &command_run,
+    NULL,
+};

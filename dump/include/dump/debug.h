@@ -40,7 +40,8 @@ enum dump_member_kind {
 /* For an array, `size`, `kind` and `type_name` describe one element. */
 struct dump_member {
     const char *name;
-    const char *type_name; /* the typedef, tag or base type as declared; "" if it has none */
+    const char *type_name;    /* the typedef, tag or base type as declared; "" if it has none */
+    const char *pointee_name; /* the tag of the struct that a pointer leads to; otherwise "" */
     uint64_t offset;
     uint64_t size;
     uint64_t count; /* 1, or an array's elements in all dimensions: 0 if it is flexible */

@@ -75,7 +75,8 @@ typedef bool dump_settled_test(struct dump *dump, void *context);
 
 /*
  * Stops a process, copies its memory and lets it go. While `is_settled` says no, the process runs
- * on briefly and is stopped again; after a bounded number of tries it is copied as it is.
+ * on briefly and is stopped again; after a bounded number of tries it is copied as it is. A dump
+ * that already holds still is left alone.
  */
 bool dump_freeze(struct dump *dump, dump_settled_test *is_settled, void *context,
                  struct heap_error *error);
@@ -87,6 +88,9 @@ const struct dump_info *dump_info(const struct dump *dump);
 
 /* The target's mappings by address, saved or not. */
 const struct dump_segment *dump_segments(const struct dump *dump, size_t *count);
+
+/* NULL if nothing is mapped there. */
+const struct dump_segment *dump_segment_at(const struct dump *dump, heap_addr address);
 
 /*
  * The saved bytes from `address` on, as far as they lie together in our memory. Memory that was

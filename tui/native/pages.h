@@ -1,0 +1,20 @@
+/* The pages on native stacks and crashes. Each adds to `page`. */
+#ifndef NATIVE_PAGES_H
+#define NATIVE_PAGES_H
+
+#include "cli/command.h"
+
+/* The signal, the faulting address and the collector's phase; nothing if there was no signal. */
+bool page_crash(struct page *page, struct heap *heap, struct heap_error *error);
+
+/* The crash, and every backtrace. Regions and roots are rows under their frames, with links. */
+bool page_threads(struct page *page, struct heap *heap, struct heap_error *error);
+
+/* One backtrace. An `id` of 0 stands for the first thread, which is the one that crashed. */
+bool page_thread(struct page *page, struct heap *heap, pid_t id, struct heap_error *error);
+
+extern const struct command command_threads;
+extern const struct command command_capture;
+extern const struct command command_run;
+
+#endif
