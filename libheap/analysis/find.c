@@ -18,7 +18,7 @@ struct sought_word {
 };
 
 static struct sought_word seek_word(const struct heap *heap, uint64_t word) {
-    if (heap->info.word_size == 4 && (int64_t)word == (int32_t)word) {
+    if (dump_info(heap->dump)->machine.word_size == 4 && (int64_t)word == (int32_t)word) {
         word = (uint32_t)word; /* a negative number, as a 32-bit machine holds it */
     }
     heap_id object = heap_referent(heap, heap_addr_of(word));
@@ -131,7 +131,8 @@ static bool matches(struct finder *finder, const struct object_batch *batch, siz
            (!query->has_word || has_word(finder, batch->ids[i], around));
 }
 
-static bool collect(struct finder *finder, id_vector *found, struct heap_error *error) {
+static bool collect(struct finder *finder, id_vector *found, id_vector *garbage,
+                    struct heap_error *error) {
     struct heap *heap = finder->heap;
     struct pace pace = pace_start(heap, "searching", heap->index.object_count);
     struct index_cursor cursor = index_cursor(&heap->index, 0, heap->index.object_count, false);
@@ -142,7 +143,11 @@ static bool collect(struct finder *finder, id_vector *found, struct heap_error *
             return false;
         }
         for (size_t i = 0; i < batch.count; i++) {
-            if (matches(finder, &batch, i) && !vector_push(found, batch.ids[i])) {
+            if (!matches(finder, &batch, i)) {
+                continue;
+            }
+            id_vector *list = heap_is_reachable(heap, batch.ids[i]) ? found : garbage;
+            if (!vector_push(list, batch.ids[i])) {
                 return heap_fail_memory(error);
             }
         }
@@ -155,12 +160,18 @@ bool heap_find(struct heap *heap, const struct heap_query *query, struct heap_ob
     *out = (struct heap_objects){0};
     struct finder finder = {.heap = heap, .query = query, .sought = seek_word(heap, query->word)};
     AUTO_FREE id_vector found = {0};
-    if (!collect(&finder, &found, error)) {
+    AUTO_FREE id_vector garbage = {0};
+    if (!heap_trace(heap, error) || !collect(&finder, &found, &garbage, error)) {
         return false;
     }
     finder.takes_part_of_type = query->type && !finder.has_seen_type;
-    if (finder.takes_part_of_type && !collect(&finder, &found, error)) {
+    if (finder.takes_part_of_type && !collect(&finder, &found, &garbage, error)) {
         return false;
+    }
+    for (size_t i = 0; i < garbage.count; i++) {
+        if (!vector_push(&found, garbage.items[i])) {
+            return heap_fail_memory(error);
+        }
     }
     *out = (struct heap_objects){.items = TAKE(found.items), .count = found.count};
     return true;
@@ -171,10 +182,10 @@ typedef VECTOR(struct heap_sighting) sighting_vector;
 /* Nothing says how a native word is tagged, so only the usual tags are allowed for. */
 static bool sight(const struct heap *heap, struct sought_word sought, struct heap_sighting sighting,
                   sighting_vector *sightings) {
-    bool is_match =
-        sighting.raw == sought.word ||
-        (sought.object != HEAP_NO_OBJECT &&
-         links_word_may_refer(sighting.raw, heap_addr_of(sought.word), heap->info.word_size));
+    bool is_match = sighting.raw == sought.word ||
+                    (sought.object != HEAP_NO_OBJECT &&
+                     links_word_may_refer(sighting.raw, heap_addr_of(sought.word),
+                                          dump_info(heap->dump)->machine.word_size));
     return !is_match || vector_push(sightings, sighting);
 }
 
@@ -193,7 +204,7 @@ static bool search_thread(const struct heap *heap, const struct dump_thread *thr
         }
     }
     struct heap_range stack = dump_thread_stack(heap->dump, thread);
-    unsigned word_size = heap->info.word_size;
+    unsigned word_size = dump_info(heap->dump)->machine.word_size;
     for (uint64_t offset = -stack.start.raw % word_size; offset < stack.size; offset += word_size) {
         struct heap_sighting sighting = {
             .place = "stack",

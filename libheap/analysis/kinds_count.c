@@ -71,7 +71,8 @@ static bool kind_under_object(struct counter *counter, heap_id holder,
                               const struct newcomer *newcomer, uint32_t *kind,
                               struct heap_error *error) {
     struct heap *heap = counter->search.heap;
-    struct object_words words = links_words_of(heap, index_ref(&heap->index, holder));
+    struct object_ref holder_ref = index_ref(&heap->index, holder);
+    struct object_words words = links_words_of(heap, holder_ref);
     bool is_wide = words.count > WIDEST_RECORD;
     words.count = is_wide ? ARRAY_PREFIX : words.count;
     uint64_t link[] = {counter->kind_of[holder], links_slot_of(words, newcomer->address), is_wide,
@@ -82,10 +83,9 @@ static bool kind_under_object(struct counter *counter, heap_id holder,
         if (!heap_step_between(heap, holder, newcomer->object, &step, error)) {
             return false;
         }
-        /* A bare index in a narrow object is most likely a field of a record. */
-        bool is_element =
-            is_wide || step.label[0] != '[' ||
-            objects_is_array(counter->kinds->all.items[counter->kind_of[holder]].type);
+        struct heap_object description;
+        objects_describe(heap, holder_ref, &description);
+        bool is_element = is_wide || description.is_array || step.label[0] != '[';
         char buffer[LABEL_SIZE];
         const char *label = is_element ? forget_indexes(step.label, buffer) : step.label;
         *known = (uint32_t)(1 + kinds_follow(counter->kinds, counter->kind_of[holder], label,

@@ -43,10 +43,6 @@ static inline bool objects_is_closure(const char *type) {
     return strncmp(type, "closure", strlen("closure")) == 0;
 }
 
-static inline bool objects_is_array(const char *type) {
-    return strncmp(type, "array", strlen("array")) == 0;
-}
-
 /* Without its type, space and site, and so much sooner than heap_describe. */
 void objects_describe(struct heap *heap, struct object_ref object, struct heap_object *out);
 

@@ -221,6 +221,7 @@ static void describe(struct heap *heap, struct object_ref ref, struct heap_objec
     out->extent = (struct heap_range){ref.address, 8 + 8 * fields_of(object)};
     out->header_words = 1;
     out->is_text = type_of(object) == MODEL_STRING;
+    out->is_array = type_of(object) == MODEL_ARRAY;
     if (out->is_text) {
         const char *contents = (const char *)(object + 1);
         out->contents = (struct heap_range){heap_addr_plus(ref.address, 8), strlen(contents)};

@@ -54,7 +54,8 @@ static void settle_ephemerons(struct sketch *sketch) {
         changed = false;
         for (int i = 0; i < sketch->object_count; i++) {
             int key = sketch->key[i];
-            if (sketch->is_ephemeron[i] && depths[i] != UNREACHED && depths[key] != UNREACHED &&
+            if (sketch->is_ephemeron[i] && depths[i] != UNREACHED &&
+                (depths[key] != UNREACHED || key < sketch->static_count) &&
                 !sketch->holds[i][sketch->data[i]]) {
                 sketch->holds[i][sketch->data[i]] = changed = true;
             }
@@ -87,7 +88,7 @@ static struct heap *draw(struct sketch *sketch, uint64_t seed) {
     uint64_t most_fields = 1 + random_below(&seed, 4);
     int wide_count = 0;
     for (int i = 0; i < sketch->object_count; i++) {
-        sketch->is_ephemeron[i] = static_count == 0 && random_below(&seed, 25) == 0;
+        sketch->is_ephemeron[i] = i >= static_count && random_below(&seed, 25) == 0;
         size_t fields = random_below(&seed, most_fields + 1);
         if (random_below(&seed, 150) == 0 && wide_count++ < 4) {
             fields = 30 + random_below(&seed, WIDE - 30);

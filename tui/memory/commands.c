@@ -1,3 +1,5 @@
 #include "memory.h"
 
-const struct command *const memory_commands[] = {&command_top, NULL};
+const struct command *const memory_commands[] = {
+    &command_leaks, &command_top, &command_path, &command_find, &command_diff, NULL,
+};

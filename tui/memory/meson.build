@@ -1,5 +1,10 @@
 tui_sources += files(
   'commands.c',
+  'diff.c',
+  'find.c',
+  'ignore.c',
+  'leaks.c',
+  'path.c',
   'rows.c',
   'top.c',
 )

@@ -43,12 +43,41 @@ heap_id rows_object(const struct table *table, size_t index) {
     return objects->items[index];
 }
 
-bool rows_limit(const struct invocation *invocation, size_t usual, size_t *limit,
+bool rows_limit(const struct invocation *invocation, const char *option, size_t *limit,
                 struct heap_error *error) {
-    uint64_t count = usual;
-    if (!invocation_count(invocation, "limit", &count, error)) {
+    uint64_t count = *limit;
+    if (!invocation_count(invocation, option, &count, error)) {
         return false;
     }
     *limit = count == 0 || count > SIZE_MAX ? SIZE_MAX : (size_t)count;
     return true;
+}
+
+void rows_add_notes(struct page *page, const struct heap *heap) {
+    struct heap_info info = heap_info(heap);
+    json_t *notes = json_array();
+    for (size_t i = 0; i < info.note_count; i++) {
+        page_add_line(page, TONE_WARNING, NO_LINK, "%s", info.notes[i]);
+        page->out_of_memory |= json_array_append_new(notes, value_text(info.notes[i])) != 0;
+    }
+    page_add_facts(page, json_pack("{so}", "notes", notes));
+}
+
+bool rows_path_text(json_t *path, struct cell *out, struct heap_error *error) {
+    static const struct column column = {"path", NULL, FORMAT_PATH};
+    json_auto_t *values = json_pack("{sO}", column.key, path);
+    if (values) {
+        format_cell(&column, values, out);
+    }
+    return values || heap_fail_memory(error);
+}
+
+json_t *rows_balance(const struct heap_summary *summary) {
+    /* clang-format off */
+    return json_pack("{so so so so}",
+                     "reachable_bytes", value_count(summary->reachable.bytes),
+                     "garbage_bytes", value_count(summary->unreachable.bytes),
+                     "free_bytes", value_count(summary->free_bytes),
+                     "external_bytes", value_count(summary->external_bytes));
+    /* clang-format on */
 }

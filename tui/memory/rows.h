@@ -4,6 +4,7 @@
 
 #include "cli/invocation.h"
 #include "memory.h"
+#include "page/format.h"
 
 /* Starts a row with the object's keys, its retained_bytes and its share of the heap. */
 bool rows_retainer(struct heap *heap, heap_id object, struct row *row, struct heap_error *error);
@@ -15,8 +16,17 @@ bool rows_add_objects(struct page *page, struct table table, struct heap_objects
 /* The object of a row in such a table. */
 heap_id rows_object(const struct table *table, size_t index);
 
-/* The value of --limit, where 0 stands for no limit. */
-bool rows_limit(const struct invocation *invocation, size_t usual, size_t *limit,
+/* An option that limits rows, where 0 stands for no limit. Leaves `limit` alone if not given. */
+bool rows_limit(const struct invocation *invocation, const char *option, size_t *limit,
                 struct heap_error *error);
+
+/* Warns of whatever limits this view of the heap, such as a dump that was cut short. */
+void rows_add_notes(struct page *page, const struct heap *heap);
+
+/* A path as one line of text, as the tables show it. */
+bool rows_path_text(json_t *path, struct cell *out, struct heap_error *error);
+
+/* The keys reachable_bytes, garbage_bytes, free_bytes and external_bytes. */
+json_t *rows_balance(const struct heap_summary *summary);
 
 #endif

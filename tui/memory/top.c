@@ -38,26 +38,38 @@ static bool top_row(const struct table *table, size_t index, struct row *row,
     return path && value_extend(row->values, json_pack("{so}", "path", path), error);
 }
 
+/* Its name in the level above, as a file has in its directory. */
+static bool dominated_row(const struct table *table, size_t index, struct row *row,
+                          struct heap_error *error) {
+    CLEANUP(heap_path_deinit) struct heap_path path = {0};
+    return retainer_row(table, index, row, error) &&
+           heap_path_to(table->heap, rows_object(table, index), &path, error) &&
+           (path.count == 0 ||
+            value_extend(row->values,
+                         json_pack("{so}", "held_as", value_text(path.steps[path.count - 1].label)),
+                         error));
+}
+
 static const struct column retainer_columns[] = {
-    {"retained_bytes", "Retained", FORMAT_BYTES},
-    {"share", "Share", FORMAT_SHARE},
+    {"retained_bytes", "retained", FORMAT_BYTES},
+    {"share", "share", FORMAT_SHARE},
     {"share", "", FORMAT_BAR},
-    {"bytes", "Own", FORMAT_BYTES},
-    {"address", "Address", FORMAT_TEXT},
-    {"type", "Type", FORMAT_TEXT},
-    {"preview", "Value", FORMAT_TEXT},
+    {"held_as", "held as", FORMAT_TEXT},
+    {"type", "type", FORMAT_TEXT},
+    {"preview", "value", FORMAT_TEXT},
+    {"address", "address", FORMAT_TEXT},
     {0},
 };
 
 bool page_top(struct page *page, struct heap *heap, size_t limit, struct heap_error *error) {
     static const struct column columns[] = {
-        {"retained_bytes", "Retained", FORMAT_BYTES},
-        {"share", "Share", FORMAT_SHARE},
-        {"bytes", "Own", FORMAT_BYTES},
-        {"address", "Address", FORMAT_TEXT},
-        {"type", "Type", FORMAT_TEXT},
-        {"path", "Path", FORMAT_PATH},
-        {"preview", "Value", FORMAT_TEXT},
+        {"retained_bytes", "retained", FORMAT_BYTES},
+        {"share", "share", FORMAT_SHARE},
+        {"bytes", "own", FORMAT_BYTES},
+        {"address", "address", FORMAT_TEXT},
+        {"type", "type", FORMAT_TEXT},
+        {"path", "path", FORMAT_PATH},
+        {"preview", "value", FORMAT_TEXT},
         {0},
     };
     struct table table = {
@@ -79,7 +91,7 @@ bool page_dominated(struct page *page, struct heap *heap, heap_id object,
         .key = "rows",
         .columns = retainer_columns,
         .if_empty = object == HEAP_NO_OBJECT ? nothing_reachable : "It retains no other object.",
-        .source = retainer_row,
+        .source = dominated_row,
         .heap = heap,
     };
     struct heap_object holder = {.type = "dominators"};
@@ -109,11 +121,11 @@ bool page_instances(struct page *page, struct heap *heap, const char *type,
 
 /* clang-format off */
 #define GROUP_COLUMNS(key, heading) {                                                              \
-        {"retained_bytes", "Retained", FORMAT_BYTES},                                              \
-        {"share", "Share", FORMAT_SHARE},                                                          \
+        {"retained_bytes", "retained", FORMAT_BYTES},                                              \
+        {"share", "share", FORMAT_SHARE},                                                          \
         {"share", "", FORMAT_BAR},                                                                 \
-        {"bytes", "Size", FORMAT_BYTES},                                                           \
-        {"objects", "Objects", FORMAT_COUNT},                                                      \
+        {"bytes", "size", FORMAT_BYTES},                                                           \
+        {"objects", "objects", FORMAT_COUNT},                                                      \
         {key, heading, FORMAT_TEXT},                                                               \
     }
 /* clang-format on */
@@ -123,9 +135,9 @@ static const struct group_view {
     const char *title;
     struct column columns[7];
 } group_views[] = {
-    [HEAP_GROUP_TYPE] = {"type", "types", GROUP_COLUMNS("type", "Type")},
-    [HEAP_GROUP_ROOT] = {"root", "by root", GROUP_COLUMNS("root", "Root")},
-    [HEAP_GROUP_SITE] = {"site", "by site", GROUP_COLUMNS("site", "Allocation site")},
+    [HEAP_GROUP_TYPE] = {"type", "types", GROUP_COLUMNS("type", "type")},
+    [HEAP_GROUP_ROOT] = {"root", "by root", GROUP_COLUMNS("root", "root")},
+    [HEAP_GROUP_SITE] = {"site", "by site", GROUP_COLUMNS("site", "allocation site")},
 };
 
 struct group_table {
@@ -198,15 +210,16 @@ bool page_groups(struct page *page, struct heap *heap, enum heap_grouping groupi
 
 static bool build_top(struct page *page, struct heap *heap, const struct invocation *invocation,
                       struct heap_error *error) {
-    size_t limit;
+    size_t limit = USUAL_ROWS;
     unsigned grouping = 0;
     uint64_t total;
-    if (!rows_limit(invocation, USUAL_ROWS, &limit, error) ||
+    if (!rows_limit(invocation, "limit", &limit, error) ||
         !invocation_choice(invocation, "group", &grouping, error) ||
         !heap_retained_total(heap, &total, error)) {
         return false;
     }
     page_add_facts(page, json_pack("{so}", "total_bytes", value_count(total)));
+    rows_add_notes(page, heap);
     if (invocation_value(invocation, "group")) {
         return page_groups(page, heap, (enum heap_grouping)grouping, limit, error);
     }
@@ -222,7 +235,7 @@ static const struct command_option top_options[] = {
 const struct command command_top = {
     .name = "top",
     .operands = "TARGET",
-    .summary = "List the objects that retain the most memory",
+    .summary = "The objects that retain the most memory",
     .details = "An object retains what would be freed if it were, external buffers included. "
                "A chain of like cells is one row.",
     .options = top_options,

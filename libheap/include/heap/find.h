@@ -15,7 +15,7 @@ struct heap_query {
     uint64_t word; /* is in one of its words, as it stands or as a reference under any tag */
 };
 
-/* In order of address, garbage included. Release them with heap_objects_deinit. */
+/* The reachable ones and then garbage, by address. Release them with heap_objects_deinit. */
 bool heap_find(struct heap *heap, const struct heap_query *query, struct heap_objects *out,
                struct heap_error *error);
 

@@ -1,0 +1,343 @@
+/*
+ * V8's format. The nodes are its root, one that holds our roots, the reachable objects and the
+ * external buffers. The strings are first each object's own text and then the shared names.
+ * Counts must come before what they count, so the heap is read once for each section.
+ */
+#include "bits.h"
+#include "buffers.h"
+#include "core/edges.h"
+#include "export.h"
+#include "links.h"
+
+enum {
+    NODE_FIELDS = 5,
+    SYNTHETIC_NODES = 2,
+    LONGEST_TEXT = 1024, /* as in V8 */
+};
+
+/* Places in the lists of `preamble`. */
+enum node_type {
+    NODE_STRING = 2,
+    NODE_OBJECT = 3,
+    NODE_CLOSURE = 5,
+    NODE_NATIVE = 8,
+    NODE_SYNTHETIC = 9,
+};
+
+enum edge_type {
+    EDGE_ELEMENT = 1,
+    EDGE_PROPERTY = 2,
+};
+
+static const char preamble[] =
+    "{\"snapshot\":{\"meta\":{"
+    "\"node_fields\":[\"type\",\"name\",\"id\",\"self_size\",\"edge_count\"],"
+    "\"node_types\":[[\"hidden\",\"array\",\"string\",\"object\",\"code\",\"closure\",\"regexp\","
+    "\"number\",\"native\",\"synthetic\",\"concatenated string\",\"sliced string\",\"symbol\","
+    "\"bigint\",\"object shape\"],\"string\",\"number\",\"number\",\"number\"],"
+    "\"edge_fields\":[\"type\",\"name_or_index\",\"to_node\"],"
+    "\"edge_types\":[[\"context\",\"element\",\"property\",\"internal\",\"hidden\",\"shortcut\","
+    "\"weak\"],\"string_or_number\",\"node\"]},";
+
+struct snapshot {
+    struct export *export;
+    struct output *output;
+    struct buffers buffers;
+    uint32_t *ordinals;    /* by vertex; 0 for one that is left out */
+    uint32_t *edge_counts; /* by object */
+    uint64_t *has_text;    /* bits: objects that go by a string of their own */
+    uint32_t node_count;
+    uint64_t edge_count;
+    uint64_t text_count;
+    uint64_t texts_written;
+    VECTOR(const char *) names;
+    struct map name_places; /* to 1 + the place in `names` */
+    bool out_of_memory;
+    struct edge_walk walk;
+};
+
+static void snapshot_deinit(struct snapshot *snapshot) {
+    buffers_deinit(&snapshot->buffers);
+    pages_free(snapshot->ordinals);
+    pages_free(snapshot->edge_counts);
+    pages_free(snapshot->has_text);
+    free(snapshot->names.items);
+    map_deinit(&snapshot->name_places);
+}
+
+/* `name` must last, or be NULL for want of memory. */
+static uint64_t string_index(struct snapshot *snapshot, const char *name) {
+    uint64_t *place = name ? map_insert(&snapshot->name_places, (uintptr_t)name) : NULL;
+    if (place && *place == 0 && vector_push(&snapshot->names, name)) {
+        *place = snapshot->names.count;
+    }
+    snapshot->out_of_memory |= !place || *place == 0;
+    return place ? snapshot->text_count + *place - 1 : 0;
+}
+
+static uint64_t copied_string_index(struct snapshot *snapshot, const char *name) {
+    return string_index(snapshot, string_pool_intern(&snapshot->export->heap->names, name));
+}
+
+static void write_row(struct output *output, const char *before, const uint64_t *numbers,
+                      size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        output_literal(output, i == 0 ? before : ",");
+        output_number(output, numbers[i]);
+    }
+}
+
+static void write_node(struct snapshot *snapshot, enum node_type type, uint64_t name,
+                       uint32_t vertex, uint64_t bytes, uint64_t edge_count) {
+    uint64_t numbers[NODE_FIELDS] = {type, name, export_id(vertex), bytes, edge_count};
+    write_row(snapshot->output, ",\n", numbers, NODE_FIELDS);
+}
+
+static void write_edge(struct snapshot *snapshot, enum edge_type type, uint64_t name,
+                       uint32_t vertex) {
+    uint64_t numbers[] = {type, name, (uint64_t)snapshot->ordinals[vertex] * NODE_FIELDS};
+    write_row(snapshot->output, ",\n", numbers, COUNT_OF(numbers));
+}
+
+static struct edge_walk *walk_from(struct snapshot *snapshot, heap_id object,
+                                   struct object_ref ref) {
+    snapshot->walk.ids[0] = object;
+    snapshot->walk.batch.objects[0] = ref;
+    edge_walk_start(&snapshot->walk, bits_test(snapshot->export->tree->unrooted, object) ? 0 : 1);
+    return &snapshot->walk;
+}
+
+static bool count_objects(void *context, const struct object_batch *batch,
+                          struct heap_error *error) {
+    (void)error;
+    struct snapshot *snapshot = context;
+    for (size_t i = 0; i < batch->count; i++) {
+        heap_id object = batch->ids[i];
+        snapshot->ordinals[object] = snapshot->node_count++;
+        for (struct edge_walk *walk = walk_from(snapshot, object, batch->refs[i]);
+             edge_walk_next(walk);) {
+            snapshot->edge_counts[object] += (uint32_t)walk->edge_count;
+        }
+        snapshot->edge_count += snapshot->edge_counts[object];
+        if (snapshot->edge_counts[object] == 0 && !snapshot->export->options->redact) {
+            struct heap_object description;
+            objects_describe(snapshot->export->heap, batch->refs[i], &description);
+            if (description.is_text) {
+                bits_set(snapshot->has_text, object);
+                snapshot->text_count++;
+            }
+        }
+    }
+    return true;
+}
+
+/* Keeps only the edges that the dominator tree followed. */
+static void count_buffers(struct snapshot *snapshot) {
+    const struct dominators *tree = snapshot->export->tree;
+    struct edge *edges = snapshot->buffers.edges.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < snapshot->buffers.edges.count; i++) {
+        if (dominators_reach(tree, edges[i].from) && !bits_test(tree->unrooted, edges[i].from)) {
+            snapshot->edge_counts[edges[i].from]++;
+            edges[kept++] = edges[i];
+        }
+    }
+    snapshot->buffers.edges.count = kept;
+    snapshot->edge_count += kept;
+    uint32_t first = snapshot->export->heap->index.object_count;
+    for (uint32_t buffer = first; buffer - first < snapshot->buffers.bytes.count; buffer++) {
+        snapshot->ordinals[buffer] = dominators_reach(tree, buffer) ? snapshot->node_count++ : 0;
+    }
+}
+
+static bool write_object_nodes(void *context, const struct object_batch *batch,
+                               struct heap_error *error) {
+    struct snapshot *snapshot = context;
+    for (size_t i = 0; i < batch->count; i++) {
+        heap_id object = batch->ids[i];
+        enum node_type type = NODE_OBJECT;
+        uint64_t name;
+        if (bits_test(snapshot->has_text, object)) {
+            type = NODE_STRING;
+            name = snapshot->texts_written++;
+        } else if (objects_is_closure(batch->types[i])) {
+            struct heap_object closure;
+            objects_describe(snapshot->export->heap, batch->refs[i], &closure);
+            type = NODE_CLOSURE;
+            name = copied_string_index(snapshot, closure.preview[0] ? closure.preview : "closure");
+        } else {
+            name = string_index(snapshot, batch->types[i]);
+        }
+        write_node(snapshot, type, name, object, batch->bytes[i], snapshot->edge_counts[object]);
+    }
+    return !snapshot->out_of_memory || heap_fail_memory(error);
+}
+
+/* Edges come in the order of their fields, so `next_field` only ever goes forward. */
+static void write_field_edge(struct snapshot *snapshot, struct edge edge, uint64_t field_count,
+                             uint64_t *next_field) {
+    struct heap *heap = snapshot->export->heap;
+    struct heap_field field = {.object = HEAP_NO_OBJECT};
+    while (*next_field < field_count && (field.object != edge.to || field.is_weak)) {
+        heap_field(heap, edge.from, (*next_field)++, &field);
+    }
+    if (field.object != edge.to || field.is_weak) {
+        write_edge(snapshot, EDGE_PROPERTY, string_index(snapshot, "(data)"), edge.to);
+        return;
+    }
+    const char *bracket = strchr(field.name, '[');
+    if (field.name[0] == '\0' || bracket) {
+        uint64_t index = bracket ? strtoull(bracket + 1, NULL, 10) : *next_field - 1;
+        write_edge(snapshot, EDGE_ELEMENT, index, edge.to);
+    } else {
+        write_edge(snapshot, EDGE_PROPERTY, copied_string_index(snapshot, field.name), edge.to);
+    }
+}
+
+static bool write_object_edges(void *context, const struct object_batch *batch,
+                               struct heap_error *error) {
+    struct snapshot *snapshot = context;
+    const struct edge *held = snapshot->buffers.edges.items;
+    size_t held_count = snapshot->buffers.edges.count;
+    for (size_t i = 0; i < batch->count; i++) {
+        heap_id object = batch->ids[i];
+        if (snapshot->edge_counts[object] == 0) {
+            continue;
+        }
+        struct heap_object holder;
+        objects_describe(snapshot->export->heap, batch->refs[i], &holder);
+        uint64_t next_field = 0;
+        for (struct edge_walk *walk = walk_from(snapshot, object, batch->refs[i]);
+             edge_walk_next(walk);) {
+            for (size_t k = 0; k < walk->edge_count; k++) {
+                write_field_edge(snapshot, walk->edges[k], holder.field_count, &next_field);
+            }
+        }
+        for (size_t k = buffers_first_edge(held, held_count, object);
+             k < held_count && held[k].from == object; k++) {
+            write_edge(snapshot, EDGE_PROPERTY, string_index(snapshot, "(buffer)"), held[k].to);
+        }
+    }
+    return !snapshot->out_of_memory || heap_fail_memory(error);
+}
+
+static bool write_texts(void *context, const struct object_batch *batch, struct heap_error *error) {
+    (void)error;
+    struct snapshot *snapshot = context;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (bits_test(snapshot->has_text, batch->ids[i])) {
+            struct heap_object text;
+            objects_describe(snapshot->export->heap, batch->refs[i], &text);
+            output_literal(snapshot->output, "\"");
+            output_escaped(snapshot->output, OUTPUT_JSON, objects_contents(batch->refs[i], &text),
+                           text.contents.size < LONGEST_TEXT ? text.contents.size : LONGEST_TEXT);
+            output_literal(snapshot->output, "\",\n");
+        }
+    }
+    return true;
+}
+
+static uint64_t count_root_edges(const struct heap *heap) {
+    uint64_t count = 0;
+    for (size_t i = 0; i < heap->roots.count; i++) {
+        count += heap_referent(heap, heap->roots.items[i].target) != HEAP_NO_OBJECT;
+    }
+    for (size_t i = 0; i < heap->index.areas.count; i++) {
+        struct id_range immortal = objects_immortal_in(heap, &heap->index.areas.items[i]);
+        count += immortal.end - immortal.first;
+    }
+    return count;
+}
+
+static bool write_root_edges(struct snapshot *snapshot, struct heap_error *error) {
+    struct heap *heap = snapshot->export->heap;
+    for (size_t i = 0; i < heap->roots.count; i++) {
+        heap_id object = heap_referent(heap, heap->roots.items[i].target);
+        struct heap_root root;
+        if (object == HEAP_NO_OBJECT) {
+            continue;
+        }
+        if (!heap_root(heap, i, &root, error)) {
+            return false;
+        }
+        write_edge(snapshot, EDGE_PROPERTY, string_index(snapshot, root.name), object);
+    }
+    for (size_t i = 0; i < heap->index.areas.count; i++) {
+        struct id_range immortal = objects_immortal_in(heap, &heap->index.areas.items[i]);
+        for (heap_id object = immortal.first; object < immortal.end; object++) {
+            write_edge(snapshot, EDGE_PROPERTY, string_index(snapshot, HEAP_STATIC_DATA), object);
+        }
+    }
+    return true;
+}
+
+static bool write_nodes(struct snapshot *snapshot, struct heap_error *error) {
+    const struct heap *heap = snapshot->export->heap;
+    uint32_t first_buffer = heap->index.object_count;
+    uint32_t vertex_count = first_buffer + (uint32_t)snapshot->buffers.bytes.count;
+    uint64_t root_edges = count_root_edges(heap);
+    output_literal(snapshot->output, preamble);
+    output_literal(snapshot->output, "\"node_count\":");
+    output_number(snapshot->output, snapshot->node_count);
+    output_literal(snapshot->output, ",\"edge_count\":");
+    output_number(snapshot->output, 1 + root_edges + snapshot->edge_count);
+    uint64_t root[] = {NODE_SYNTHETIC, string_index(snapshot, ""), export_id(vertex_count), 0, 1};
+    write_row(snapshot->output, ",\"trace_function_count\":0},\n\"nodes\":[", root, NODE_FIELDS);
+    write_node(snapshot, NODE_SYNTHETIC, string_index(snapshot, "(GC roots)"), HEAP_NO_OBJECT, 0,
+               root_edges);
+    if (!export_each_batch(snapshot->export, write_object_nodes, snapshot, error)) {
+        return false;
+    }
+    for (uint32_t buffer = first_buffer; buffer < vertex_count; buffer++) {
+        if (snapshot->ordinals[buffer] != 0) {
+            write_node(snapshot, NODE_NATIVE, string_index(snapshot, "(external buffer)"), buffer,
+                       snapshot->buffers.bytes.items[buffer - first_buffer], 0);
+        }
+    }
+    return true;
+}
+
+static bool write_edges(struct snapshot *snapshot, struct heap_error *error) {
+    uint64_t to_roots[] = {EDGE_ELEMENT, 1, NODE_FIELDS};
+    write_row(snapshot->output, "],\n\"edges\":[", to_roots, COUNT_OF(to_roots));
+    return write_root_edges(snapshot, error) &&
+           export_each_batch(snapshot->export, write_object_edges, snapshot, error);
+}
+
+static bool write_strings(struct snapshot *snapshot, struct heap_error *error) {
+    output_literal(snapshot->output, "],\n\"strings\":[");
+    if (!export_each_batch(snapshot->export, write_texts, snapshot, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < snapshot->names.count; i++) {
+        output_literal(snapshot->output, i == 0 ? "\"" : "\",\n\"");
+        output_text(snapshot->output, OUTPUT_JSON, snapshot->names.items[i]);
+    }
+    output_literal(snapshot->output, "\"]}\n");
+    return !snapshot->out_of_memory || heap_fail_memory(error);
+}
+
+bool export_heapsnapshot(struct export *export, struct heap_error *error) {
+    struct heap *heap = export->heap;
+    CLEANUP(snapshot_deinit)
+    struct snapshot snapshot = {
+        .export = export, .output = &export->output, .node_count = SYNTHETIC_NODES};
+    if (!buffers_init(&snapshot.buffers, heap, error)) {
+        return false;
+    }
+    size_t object_count = heap->index.object_count;
+    snapshot.ordinals =
+        pages_allocate(object_count + snapshot.buffers.bytes.count, sizeof(uint32_t));
+    snapshot.edge_counts = pages_allocate(object_count, sizeof(uint32_t));
+    snapshot.has_text = bits_allocate(object_count);
+    if (!snapshot.ordinals || !snapshot.edge_counts || !snapshot.has_text) {
+        return heap_fail_memory(error);
+    }
+    edge_walk_init(&snapshot.walk, heap);
+    if (!export_each_batch(export, count_objects, &snapshot, error)) {
+        return false;
+    }
+    count_buffers(&snapshot);
+    return write_nodes(&snapshot, error) && write_edges(&snapshot, error) &&
+           write_strings(&snapshot, error);
+}

@@ -1,0 +1,258 @@
+#include "page/value.h"
+#include "rows.h"
+
+#include <heap/leaks.h>
+#include <heap/regions.h>
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+/* Cut short if need be. */
+struct sentence {
+    char text[2 * CELL_SIZE];
+};
+
+__attribute__((format(printf, 2, 3))) static void say(struct sentence *sentence, const char *format,
+                                                      ...) {
+    size_t used = strlen(sentence->text);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(sentence->text + used, sizeof sentence->text - used, format, arguments);
+    va_end(arguments);
+}
+
+static void say_what(struct sentence *sentence, const struct heap_suspect *suspect,
+                     const char *type, const char *path, uint64_t total) {
+    struct short_text count = format_count(suspect->count);
+    if (suspect->kind == HEAP_SUSPECT_CHAIN) {
+        say(sentence, "A list of %s cells of type %s at %s retains", count.text, type, path);
+    } else if (suspect->kind == HEAP_SUSPECT_CROWD) {
+        say(sentence, "%s objects of type %s with no single holder, such as %s, retain", count.text,
+            type, path);
+    } else {
+        say(sentence, "The %s at %s retains", type, path);
+    }
+    say(sentence, " %s, %.1f%% of the live heap", format_bytes(suspect->retained_bytes).text,
+        100.0 * (double)suspect->retained_bytes / (double)total);
+    if (suspect->accumulated.bytes < suspect->retained_bytes) {
+        say(sentence, ", or %s without the large objects under it",
+            format_bytes(suspect->accumulated.bytes).text);
+    }
+    say(sentence, ".");
+}
+
+static void say_parts(struct sentence *sentence, const struct heap_suspect *suspect) {
+    uint64_t others = suspect->accumulated.objects;
+    say(sentence, "It is made of");
+    if (suspect->external_bytes > 0) {
+        say(sentence, " %s of external buffers,", format_bytes(suspect->external_bytes).text);
+    }
+    for (size_t i = 0; i < suspect->part_count; i++) {
+        const struct heap_part *part = &suspect->parts[i];
+        others -= part->amount.objects;
+        const char *joint = i == 0                                        ? ""
+                            : i + 1 == suspect->part_count && others == 0 ? " and"
+                                                                          : ",";
+        say(sentence, "%s %s x %s%s%s (%s)", joint, format_count(part->amount.objects).text,
+            part->code ? "closure" : part->type, part->code ? " of " : "",
+            part->code ? part->code : "", format_bytes(part->amount.bytes).text);
+    }
+    if (others > 0) {
+        say(sentence, " and %s more", format_count(others).text);
+    }
+    say(sentence, ".");
+}
+
+static json_t *value_parts(const struct heap_suspect *suspect) {
+    json_t *parts = json_array();
+    for (size_t i = 0; i < suspect->part_count; i++) {
+        const struct heap_part *part = &suspect->parts[i];
+        json_t *value = json_pack(
+            "{so so so so}", "type", value_text(part->type), "function", value_text(part->code),
+            "objects", value_count(part->amount.objects), "bytes", value_count(part->amount.bytes));
+        if (json_array_append_new(parts, value) != 0) {
+            json_decref(TAKE(parts));
+        }
+    }
+    return parts;
+}
+
+/* Adds the suspect's lines to the page, and its row to `rows`. */
+static bool add_suspect(struct page *page, struct heap *heap, const struct heap_suspect *suspect,
+                        json_t *rows, struct heap_error *error) {
+    static const char *const kinds[] = {[HEAP_SUSPECT_OBJECT] = "object",
+                                        [HEAP_SUSPECT_CHAIN] = "chain",
+                                        [HEAP_SUSPECT_CROWD] = "crowd"};
+    json_auto_t *path = value_path_to(heap, suspect->object, error);
+    struct heap_object object;
+    struct cell path_text;
+    uint64_t total;
+    if (!path || !rows_path_text(path, &path_text, error) ||
+        !heap_describe(heap, suspect->object, &object, error) ||
+        !heap_retained_total(heap, &total, error)) {
+        return false;
+    }
+    struct sentence what = {0};
+    struct sentence parts = {0};
+    say_what(&what, suspect, object.type, path_text.text, total);
+    say_parts(&parts, suspect);
+    struct link link = link_to_object(suspect->object);
+    page_add_line(page, TONE_STRONG, link, "%zu. %s", json_array_size(rows) + 1, what.text);
+    page_add_line(page, TONE_PLAIN, link, "   %s", parts.text);
+    page_add_line(page, TONE_DIM, link, "   Address 0x%" PRIx64 "%s%s", object.address.raw,
+                  object.site ? ", allocated in " : "", object.site ? object.site : "");
+    say(&what, " %s", parts.text);
+    /* clang-format off */
+    json_t *row = json_pack("{so so so sO so ss so so so so so}",
+                            "address", value_address(object.address),
+                            "type", value_text(object.type),
+                            "retained_bytes", value_count(suspect->retained_bytes),
+                            "path", path,
+                            "message", value_text(what.text),
+                            "kind", kinds[suspect->kind],
+                            "count", value_count(suspect->count),
+                            "share", value_share(suspect->retained_bytes, total),
+                            "accumulated", value_amount(suspect->accumulated),
+                            "external_bytes", value_count(suspect->external_bytes),
+                            "parts", value_parts(suspect));
+    /* clang-format on */
+    return json_array_append_new(rows, row) == 0 || heap_fail_memory(error);
+}
+
+static bool add_suspects(struct page *page, struct heap *heap, struct heap_error *error) {
+    struct heap_suspects suspects;
+    json_auto_t *rows = value_or_fail(json_array(), error);
+    if (!rows || !heap_suspects(heap, &suspects, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < suspects.count; i++) {
+        if (!add_suspect(page, heap, &suspects.items[i], rows, error)) {
+            return false;
+        }
+    }
+    if (suspects.count == 0) {
+        page_add_line(page, TONE_GOOD, NO_LINK,
+                      "No suspect: nothing holds a twentieth of the live heap.");
+    }
+    page_add_facts(page, json_pack("{sO}", "suspects", rows));
+    return true;
+}
+
+static bool add_duplicates(struct page *page, struct heap *heap, struct heap_error *error) {
+    static const struct column columns[] = {
+        {"wasted_bytes", "wasted", FORMAT_BYTES},
+        {"copies", "copies", FORMAT_COUNT},
+        {"address", "one of them", FORMAT_TEXT},
+        {"preview", "value", FORMAT_TEXT},
+        {0},
+    };
+    struct heap_duplicates duplicates;
+    if (!heap_duplicate_strings(heap, &duplicates, error)) {
+        return false;
+    }
+    page_add_facts(page,
+                   json_pack("{so}", "duplicate_bytes", value_count(duplicates.wasted_bytes)));
+    page_add_table(page, (struct table){.key = "duplicate_strings",
+                                        .columns = columns,
+                                        .title = "Duplicate strings"});
+    for (size_t i = 0; i < duplicates.count; i++) {
+        const struct heap_duplicate *duplicate = &duplicates.items[i];
+        json_auto_t *values = value_object(heap, duplicate->object, error);
+        if (!values ||
+            !value_extend(values,
+                          json_pack("{so so}", "copies", value_count(duplicate->copies),
+                                    "wasted_bytes", value_count(duplicate->wasted_bytes)),
+                          error)) {
+            return false;
+        }
+        page_add_row(
+            page, (struct row){.values = TAKE(values), .link = link_to_object(duplicate->object)});
+    }
+    return true;
+}
+
+static bool add_dead_regions(struct page *page, struct heap *heap, struct heap_error *error) {
+    static const struct column columns[] = {
+        {"bytes", "held", FORMAT_BYTES},
+        {"reachable_bytes", "in use", FORMAT_BYTES},
+        {"kept_alive_bytes", "heap kept alive", FORMAT_BYTES},
+        {"commonest_count", "dead", FORMAT_COUNT},
+        {"commonest_type", "of type", FORMAT_TEXT},
+        {"thread", "thread", FORMAT_TEXT},
+        {"site", "begun in", FORMAT_TEXT},
+        {0},
+    };
+    struct heap_regions regions;
+    if (!heap_regions(heap, &regions, error)) {
+        return false;
+    }
+    page_add_table(page, (struct table){.key = "dead_regions",
+                                        .columns = columns,
+                                        .title = "Regions that hold mostly dead objects"});
+    for (size_t i = 0; i < regions.region_count; i++) {
+        const struct heap_region *region = &regions.regions[i];
+        if (!heap_region_is_mostly_dead(region)) {
+            continue;
+        }
+        /* clang-format off */
+        json_t *values = json_pack("{si so so so so so so so so}",
+                                   "thread", region->thread,
+                                   "depth", value_count(region->depth),
+                                   "site", value_text(region->site),
+                                   "objects", value_count(region->held.objects),
+                                   "bytes", value_count(region->held.bytes),
+                                   "reachable_bytes", value_count(region->reachable.bytes),
+                                   "kept_alive_bytes", value_count(region->kept_alive.bytes),
+                                   "commonest_type", value_text(region->commonest_type),
+                                   "commonest_count", value_count(region->commonest_count));
+        /* clang-format on */
+        page_add_row(page,
+                     (struct row){.values = values, .link = {.kind = LINK_REGION, .index = i}});
+    }
+    return true;
+}
+
+/* A process that only has garbage to collect looks, from outside, like one that leaks. */
+static bool add_balance(struct page *page, struct heap *heap, struct heap_error *error) {
+    struct heap_summary summary;
+    if (!heap_summarize(heap, &summary, error)) {
+        return false;
+    }
+    page_add_facts(page, rows_balance(&summary));
+    page_add_line(page, TONE_PLAIN, NO_LINK,
+                  "Of the %s held, %s is reachable, %s garbage, %s free and %s external.",
+                  format_bytes(summary.held_bytes).text, format_bytes(summary.reachable.bytes).text,
+                  format_bytes(summary.unreachable.bytes).text,
+                  format_bytes(summary.free_bytes).text, format_bytes(summary.external_bytes).text);
+    if (summary.unreachable.bytes > summary.reachable.bytes) {
+        page_add_line(
+            page, TONE_WARNING, NO_LINK,
+            "Most of the objects' bytes are garbage that awaits a collection, which is no leak.");
+    }
+    return true;
+}
+
+bool page_leaks(struct page *page, struct heap *heap, struct heap_error *error) {
+    page_set_title(page, "leaks");
+    rows_add_notes(page, heap);
+    return add_suspects(page, heap, error) && add_duplicates(page, heap, error) &&
+           add_dead_regions(page, heap, error) && add_balance(page, heap, error);
+}
+
+static bool build_leaks(struct page *page, struct heap *heap, const struct invocation *invocation,
+                        struct heap_error *error) {
+    (void)invocation;
+    return page_leaks(page, heap, error);
+}
+
+const struct command command_leaks = {
+    .name = "leaks",
+    .operands = "TARGET",
+    .summary = "What most likely leaks, and who holds it",
+    .details = "Names the points at which memory accumulates, then duplicate strings and regions "
+               "that hold mostly dead objects. One dump cannot tell a leak from a large table; "
+               "`diff` can.",
+    .targets = TARGET_ONE,
+    .build = build_leaks,
+};
