@@ -6,5 +6,6 @@ libheap_sources += files(
   'headers.c',
   'references.c',
   'rules.c',
+  'verifier.c',
+  'verify.c',
 )
-libheap_dependencies += dependency('libxxhash')
