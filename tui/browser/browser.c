@@ -1,0 +1,102 @@
+#include "browser.h"
+
+#include "views/views.h"
+
+#include <sys/param.h>
+#include <time.h>
+
+enum {
+    /* How long the reader must pause before work that gave way starts again. */
+    QUIET_MILLISECONDS = 250,
+    FOR_EVER = -1,
+};
+
+int64_t browser_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static bool wants_analysis(const struct browser *browser) {
+    return browser->session.analysis.next < STAGE_COUNT && !browser->session.is_paused;
+}
+
+/* When work should next be done unasked; FOR_EVER if there is none. */
+static int64_t work_is_due(const struct browser *browser, int64_t last_key) {
+    if (wants_analysis(browser)) {
+        return last_key + QUIET_MILLISECONDS;
+    }
+    if (browser->live.is_automatic && browser->prompt.action == ACTION_NONE) {
+        return MAX(browser->live.next_capture, last_key + QUIET_MILLISECONDS);
+    }
+    return FOR_EVER;
+}
+
+static void work_in_background(struct browser *browser) {
+    struct heap_error error;
+    bool analyses = wants_analysis(browser);
+    browser_begin_work(browser, true);
+    if ((analyses ? browser_analyse : browser_capture)(browser, &error) ||
+        browser->work.interruption == INTERRUPTION_GAVE_WAY) {
+        return;
+    }
+    browser->live.is_automatic = false;
+    browser_complain(browser, &error);
+}
+
+static void read_keys(struct browser *browser) {
+    int64_t last_key = 0;
+    while (!browser->is_done) {
+        browser_begin_work(browser, false);
+        browser_draw(browser);
+        int64_t due = work_is_due(browser, last_key);
+        int wait = due == FOR_EVER ? FOR_EVER : (int)MAX(due - browser_now(), 0);
+        struct input input = browser_next_input(browser, wait);
+        if (input.key != INPUT_NONE) {
+            browser_begin_work(browser, false);
+            browser_handle(browser, input);
+            last_key = browser_now();
+        } else if (due != FOR_EVER && browser_now() >= due) {
+            work_in_background(browser);
+        }
+    }
+}
+
+static bool open_targets(struct browser *browser, const struct target *earlier,
+                         struct heap_error *error) {
+    struct session *session = &browser->session;
+    browser_begin_work(browser, false);
+    browser_draw(browser);
+    browser_watch_process(browser);
+    if ((earlier && !(session->previous = browser_open_heap(browser, *earlier, error))) ||
+        !(session->heap = browser_open_heap(browser, session->target, error))) {
+        return false;
+    }
+    return browser_open(browser, &(struct place){.type = &view_overview}, error) &&
+           (!earlier || browser_open(browser, &(struct place){.type = &view_diff}, error));
+}
+
+bool browser_run(struct target target, const struct target *earlier, struct heap_options options,
+                 int64_t interval, struct heap_error *error) {
+    AUTO_FREE struct browser *browser = calloc(1, sizeof *browser);
+    if (!browser) {
+        return heap_fail_memory(error);
+    }
+    browser->options = options;
+    browser->options.progress = browser_progress;
+    browser->options.progress_context = browser;
+    browser->session.target = target;
+    browser->live.interval = interval;
+
+    bool opened = open_targets(browser, earlier, error);
+    if (opened) {
+        read_keys(browser);
+    }
+    view_stack_truncate(&browser->views, 0);
+    free(browser->views.list.items);
+    free(browser->hits.list.items);
+    heap_close(browser->session.heap);
+    heap_close(browser->session.previous);
+    cleanup_close(&browser->live.process);
+    return opened || error->code == HEAP_ERROR_CANCELLED;
+}

@@ -1,0 +1,206 @@
+#include "layout.h"
+
+#include "pen.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+bool layout_has_headings(const struct listing *listing, const struct section *section) {
+    return section->table->columns[0].heading && section->row_count > 0 &&
+           !listing_is_grid(listing, section);
+}
+
+bool layout_has_gap(const struct listing *listing, const struct section *section) {
+    return section->first_item > 0 && listing->item_count > 0;
+}
+
+static void count_tiles_across(struct listing *listing, struct area area) {
+    const struct grid *grid = listing->grid;
+    int across = grid ? (area.width - MARGIN - grid->label_width) / grid->tile_width : 1;
+    listing->tiles_across = (size_t)MAX(across >= 8 ? across - across % 8 : across, 1);
+}
+
+static size_t start_of_line(struct listing *listing, size_t item) {
+    const struct section *section = listing_section(listing, item);
+    return listing_is_grid(listing, section)
+               ? item - (item - section->first_item) % listing->tiles_across
+               : item;
+}
+
+static size_t next_line(struct listing *listing, size_t item) {
+    const struct section *section = listing_section(listing, item);
+    size_t step = listing_is_grid(listing, section) ? listing->tiles_across : 1;
+    return MIN(item + step, section->first_item + section->item_count);
+}
+
+static int prose_height(const struct table *table, const struct row *row, int width) {
+    struct cell whole;
+    struct cell line;
+    format_cell(table->columns, row->values, &whole);
+    const char *rest = whole.text;
+    int height = 0;
+    do {
+        wrap_line(&rest, width, &line);
+        height++;
+    } while (*rest);
+    return height;
+}
+
+/* With whatever stands above it at the start of a table. */
+static int line_height(struct listing *listing, size_t item, struct area area) {
+    const struct section *section = listing_section(listing, item);
+    int height = 1;
+    if (listing_is_grid(listing, section)) {
+        height = listing->grid->tile_height;
+    } else if (table_wraps(section->table) && listing_row(listing, item)) {
+        height = prose_height(section->table, listing_row(listing, item), area.width - 2 * MARGIN);
+    }
+    if (item == section->first_item) {
+        height += layout_has_gap(listing, section) + (section->table->title != NULL) +
+                  layout_has_headings(listing, section);
+    }
+    return height;
+}
+
+int layout_height(struct listing *listing, struct area area) {
+    count_tiles_across(listing, area);
+    int height = 0;
+    for (size_t item = 0; item < listing->item_count && height < area.height;
+         item = next_line(listing, item)) {
+        height += line_height(listing, item, area);
+    }
+    return MIN(height, area.height);
+}
+
+/* The first item that can be at the top with `last` still in sight. */
+static size_t earliest_top(struct listing *listing, size_t last, struct area area) {
+    size_t top = start_of_line(listing, last);
+    int height = line_height(listing, top, area);
+    while (top > 0) {
+        size_t above = start_of_line(listing, top - 1);
+        const struct section *section = listing_section(listing, above);
+        bool repeats_headings =
+            above > section->first_item && layout_has_headings(listing, section);
+        height += line_height(listing, above, area);
+        if (height + repeats_headings > area.height) {
+            break;
+        }
+        top = above;
+    }
+    return top;
+}
+
+void layout_scroll(struct listing *listing, struct area area) {
+    count_tiles_across(listing, area);
+    if (listing->item_count == 0) {
+        return;
+    }
+    size_t top = MIN(listing->top, listing->cursor);
+    top = MIN(top, earliest_top(listing, listing->item_count - 1, area));
+    top = MAX(top, earliest_top(listing, listing->cursor, area));
+    listing->top = start_of_line(listing, top);
+}
+
+static void measure(struct listing *listing, struct section *section, size_t first, size_t end) {
+    const struct column *columns = section->table->columns;
+    for (size_t item = first; item < end; item++) {
+        const struct row *row = listing_row(listing, item);
+        for (size_t index = 0; row && index < TABLE_MAX_COLUMNS && columns[index].key; index++) {
+            struct cell cell;
+            format_cell(&columns[index], row->values, &cell);
+            if (cell.width > 0) {
+                int heading = columns[index].heading ? text_width(columns[index].heading) : 0;
+                heading += &columns[index] == listing->arrangement.sort;
+                section->widths[index] = MAX(section->widths[index], MAX(cell.width, heading));
+            }
+        }
+    }
+}
+
+static int total_width(const int widths[TABLE_MAX_COLUMNS]) {
+    int total = -COLUMN_GAP;
+    for (size_t index = 0; index < TABLE_MAX_COLUMNS; index++) {
+        total += widths[index] > 0 ? widths[index] + COLUMN_GAP : 0;
+    }
+    return total;
+}
+
+/* Half a number would mislead. */
+static bool can_shrink(const struct column *column) {
+    return (column->format == FORMAT_TEXT || column->format == FORMAT_PATH) &&
+           strcmp(column->key, "address") != 0 && strcmp(column->key, "raw") != 0;
+}
+
+/* Takes from the widest texts, leaving each at least `least`. */
+static void shrink(struct section *section, int room, int least) {
+    int *widths = section->shown_widths;
+    for (int excess = total_width(widths) - room; excess > 0; excess--) {
+        int *widest = NULL;
+        for (size_t index = 0; index < TABLE_MAX_COLUMNS; index++) {
+            if (widths[index] > (widest ? *widest : least) &&
+                can_shrink(&section->table->columns[index])) {
+                widest = &widths[index];
+            }
+        }
+        if (!widest) {
+            return;
+        }
+        (*widest)--;
+    }
+}
+
+static void leave_out(struct section *section, const char *key) {
+    for (size_t index = 0; index < TABLE_MAX_COLUMNS; index++) {
+        if (section->widths[index] > 0 && strcmp(section->table->columns[index].key, key) == 0) {
+            section->widths[index] = 0;
+        }
+    }
+}
+
+static void narrow_bars(struct section *section, int room) {
+    enum {
+        LEAST_BAR_WIDTH = 8
+    };
+    for (size_t index = 0; index < TABLE_MAX_COLUMNS; index++) {
+        int *width = &section->widths[index];
+        if (*width > LEAST_BAR_WIDTH && section->table->columns[index].format == FORMAT_BAR &&
+            total_width(section->widths) > room) {
+            *width = LEAST_BAR_WIDTH;
+        }
+    }
+}
+
+static void fit_columns(struct section *section, int room) {
+    enum {
+        COMFORTABLE_WIDTH = 26,
+        LEGIBLE_WIDTH = 9,
+    };
+    struct section fitted = *section;
+    narrow_bars(&fitted, room);
+    memcpy(fitted.shown_widths, fitted.widths, sizeof fitted.widths);
+    shrink(&fitted, room, COMFORTABLE_WIDTH);
+    if (total_width(fitted.shown_widths) > room) {
+        /* The pane gives the address of the selected row. */
+        leave_out(&fitted, "address");
+        memcpy(fitted.shown_widths, fitted.widths, sizeof fitted.widths);
+        shrink(&fitted, room, LEGIBLE_WIDTH);
+    }
+    for (size_t last = TABLE_MAX_COLUMNS - 1; last > 0 && total_width(fitted.shown_widths) > room;
+         last--) {
+        fitted.shown_widths[last] = 0;
+    }
+    memcpy(section->shown_widths, fitted.shown_widths, sizeof fitted.widths);
+}
+
+void layout_columns(struct listing *listing, struct area area) {
+    for (size_t index = 0; index < listing->section_count; index++) {
+        struct section *section = &listing->sections[index];
+        size_t first = MAX(listing->top, section->first_item);
+        size_t end = MIN(first + (size_t)area.height, section->first_item + section->row_count);
+        if (first < end && first < listing->top + (size_t)area.height &&
+            section_is_tabular(section) && !listing_is_grid(listing, section)) {
+            measure(listing, section, first, end);
+            fit_columns(section, area.width - 2 * MARGIN);
+        }
+    }
+}

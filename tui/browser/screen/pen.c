@@ -1,0 +1,119 @@
+#include "pen.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+struct wide_text {
+    wchar_t text[CELL_SIZE];
+    size_t length;
+};
+
+static void widen(const char *text, struct wide_text *out) {
+    out->length = mbstowcs(out->text, text, CELL_SIZE);
+    if (out->length == (size_t)-1) {
+        out->length = 0;
+    }
+}
+
+static int character_width(wchar_t character) {
+    return MAX(wcwidth(character), 0);
+}
+
+struct pen pen_on_line(struct area area, int line) {
+    return (struct pen){.x = area.x, .y = area.y + line, .end = area.x + area.width};
+}
+
+/* Puts as much of the text as ends by column `end`. */
+static void put(struct pen *pen, enum ink ink, const wchar_t *text, size_t length, int end) {
+    int start = pen->x;
+    size_t count = 0;
+    for (; count < length && pen->x + character_width(text[count]) <= MIN(end, pen->end); count++) {
+        pen->x += character_width(text[count]);
+    }
+    if (pen->x > start) {
+        terminal_put(start, pen->y, pen->is_selected ? INK_CURSOR : ink, text, count);
+    }
+}
+
+void pen_fill(struct pen *pen, enum ink ink, const char *text, int end) {
+    wchar_t run[256];
+    if (mbtowc(&run[0], text, strlen(text)) <= 0 || character_width(run[0]) != 1) {
+        run[0] = L' ';
+    }
+    wmemset(run, run[0], COUNT_OF(run));
+    while (pen->x < MIN(end, pen->end)) {
+        put(pen, ink, run, COUNT_OF(run), end);
+    }
+}
+
+void pen_cell(struct pen *pen, enum ink ink, const struct cell *cell, int width, enum fit fit) {
+    struct wide_text wide;
+    widen(cell->text, &wide);
+    int end = MIN(pen->x + width, pen->end);
+    if (cell->width <= end - pen->x) {
+        if (fit == FIT_RIGHT) {
+            pen_fill(pen, ink, " ", end - cell->width);
+        }
+        put(pen, ink, wide.text, wide.length, end);
+    } else {
+        int tail_room = fit == FIT_ENDS ? (end - pen->x - 1) / 2 : 0;
+        int tail_width = 0;
+        size_t tail = wide.length;
+        while (tail > 0 && tail_room > 0 &&
+               tail_width + character_width(wide.text[tail - 1]) <= tail_room) {
+            tail_width += character_width(wide.text[--tail]);
+        }
+        put(pen, ink, wide.text, wide.length, end - tail_width - 1);
+        pen_fill(pen, ink, glyph("…", "~"), MIN(pen->x + 1, end));
+        put(pen, ink, wide.text + tail, wide.length - tail, end);
+    }
+    pen_fill(pen, ink, " ", end);
+}
+
+void pen_text(struct pen *pen, enum ink ink, const char *text) {
+    struct cell cell;
+    format_text(text, &cell);
+    pen_cell(pen, ink, &cell, cell.width, FIT_LEFT);
+}
+
+void pen_spans(struct pen *pen, const json_t *spans) {
+    for (size_t index = 0; index < json_array_size(spans); index++) {
+        const json_t *span = json_array_get(spans, index);
+        pen_text(pen, (enum ink)json_integer_value(json_array_get(span, 0)),
+                 json_string_value(json_array_get(span, 1)));
+    }
+}
+
+int text_width(const char *text) {
+    struct cell cell;
+    format_text(text, &cell);
+    return cell.width;
+}
+
+void wrap_line(const char **text, int width, struct cell *line) {
+    const char *start = *text;
+    size_t indent = strspn(start, " ");
+    size_t length = 0;
+    size_t length_at_space = 0;
+    int width_at_space = 0;
+    line->width = 0;
+    while (start[length]) {
+        wchar_t character = L'?';
+        int size = mbtowc(&character, start + length, MB_CUR_MAX);
+        if (character == L' ' && length > indent) {
+            length_at_space = length;
+            width_at_space = line->width;
+        }
+        if (length > 0 && line->width + character_width(character) > width) {
+            break;
+        }
+        line->width += character_width(character);
+        length += (size_t)MAX(size, 1);
+    }
+    if (start[length] && length_at_space > 0) {
+        length = length_at_space;
+        line->width = width_at_space;
+    }
+    snprintf(line->text, sizeof line->text, "%.*s", (int)length, start);
+    *text = start + length + strspn(start + length, " ");
+}

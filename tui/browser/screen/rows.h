@@ -1,0 +1,11 @@
+/* Drawing the part of a listing that is in sight. */
+#ifndef BROWSER_ROWS_H
+#define BROWSER_ROWS_H
+
+#include "browser/model/listing.h"
+#include "hits.h"
+
+/* With `hits` NULL, it is drawn as a pane: from the top, and with no cursor. */
+void draw_listing(struct listing *listing, struct area area, struct hits *hits);
+
+#endif

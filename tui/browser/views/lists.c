@@ -1,0 +1,145 @@
+/* The views that show a batch command's page as it is. */
+#include "views.h"
+
+#include "inspect/inspect.h"
+#include "memory/memory.h"
+#include "native/pages.h"
+#include "regions/pages.h"
+
+#include <heap/regions.h>
+
+enum {
+    PATH_PANE_HEIGHT = 4,
+    FRAMES_PANE_HEIGHT = 10,
+};
+
+static bool build_tree(struct page *page, const struct place *place, const struct session *session,
+                       struct heap_error *error) {
+    return page_dominated(page, session->heap, link_object(place->link, session->heap), error);
+}
+
+/* Down the tree while there is any, and then into the object. */
+static bool follow_tree(struct view *view, const struct row *row, const struct session *session,
+                        struct place *to, struct heap_error *error) {
+    if (row->link.kind != LINK_OBJECT ||
+        (view->place.link.kind == LINK_OBJECT && view->place.link.object == row->link.object)) {
+        return true;
+    }
+    CLEANUP(heap_objects_deinit) struct heap_objects children = {0};
+    if (!heap_dominated(session->heap, row->link.object, &children, error)) {
+        return false;
+    }
+    to->type = children.count > 0 ? &view_tree : &view_object;
+    return true;
+}
+
+const struct view_type view_tree = {
+    .build = build_tree,
+    .follow = follow_tree,
+    .pane_height = PATH_PANE_HEIGHT,
+    .hints = HINTS(ACTION_FOLLOW, ACTION_BACK, ACTION_INSPECT, ACTION_PATH, ACTION_SORT,
+                   ACTION_REFERRERS, ACTION_SEARCH, ACTION_FILTER),
+};
+
+static bool page_types(struct page *page, struct heap *heap, struct heap_error *error) {
+    return page_groups(page, heap, HEAP_GROUP_TYPE, SIZE_MAX, error);
+}
+
+static bool pane_of_type(struct page *page, struct view *view, const struct row *row,
+                         const struct session *session, struct heap_error *error) {
+    (void)view;
+    heap_id largest = heap_object_at(session->heap, row_address(row, "address"));
+    page_set_title(page, "its largest instance");
+    return largest == HEAP_NO_OBJECT || pane_add_object(page, session, largest, error);
+}
+
+const struct view_type view_types = {
+    .title = "types",
+    .page_of_heap = page_types,
+    .pane = pane_of_type,
+    .hints = HINTS(ACTION_FOLLOW, ACTION_BACK, ACTION_SEARCH, ACTION_FILTER, ACTION_SORT),
+};
+
+static bool build_instances(struct page *page, const struct place *place,
+                            const struct session *session, struct heap_error *error) {
+    return page_instances(page, session->heap, place->text, error);
+}
+
+const struct view_type view_instances = {.build = build_instances, .pane_height = PATH_PANE_HEIGHT};
+
+static bool build_paths(struct page *page, const struct place *place, const struct session *session,
+                        struct heap_error *error) {
+    return page_paths(page, session->heap, place->link.object, error);
+}
+
+const struct view_type view_paths = {
+    .title = "path",
+    .build = build_paths,
+    .hints = HINTS(ACTION_FOLLOW, ACTION_BACK, ACTION_REFERRERS, ACTION_SEARCH),
+};
+
+static bool build_referrers(struct page *page, const struct place *place,
+                            const struct session *session, struct heap_error *error) {
+    return page_referrers(page, session->heap, place->link.object, error);
+}
+
+const struct view_type view_referrers = {
+    .title = "referrers",
+    .build = build_referrers,
+    .pane_height = PATH_PANE_HEIGHT,
+};
+
+static bool pane_of_region(struct page *page, struct view *view, const struct row *row,
+                           const struct session *session, struct heap_error *error) {
+    struct heap_regions all;
+    if (row->link.kind != LINK_REGION) {
+        return pane_of_link(page, view, row, session, error);
+    }
+    page_set_title(page, "the frames that began them");
+    return heap_regions(session->heap, &all, error) &&
+           page_thread(page, session->heap, all.regions[row->link.index].thread, error);
+}
+
+const struct view_type view_regions = {
+    .title = "regions",
+    .page_of_heap = page_regions,
+    .pane = pane_of_region,
+    .pane_height = FRAMES_PANE_HEIGHT,
+};
+
+static bool build_region(struct page *page, const struct place *place,
+                         const struct session *session, struct heap_error *error) {
+    return page_region(page, session->heap, place->link.index, error);
+}
+
+const struct view_type view_region = {.build = build_region};
+
+static bool build_diff(struct page *page, const struct place *place, const struct session *session,
+                       struct heap_error *error) {
+    (void)place;
+    if (!session->previous) {
+        return heap_fail(error, HEAP_ERROR_ARGUMENT,
+                         "nothing to compare with: open two files, or type :diff EARLIER-FILE");
+    }
+    return page_diff(page, session->previous, session->heap, error);
+}
+
+const struct view_type view_diff = {
+    .title = "diff",
+    .build = build_diff,
+    .pane_height = PATH_PANE_HEIGHT,
+};
+
+static void select_root(struct view *view, const struct session *session) {
+    (void)session;
+    listing_select_row(&view->listing, "roots", view->place.link.index);
+}
+
+const struct view_type view_roots = {
+    .title = "roots",
+    .page_of_heap = page_roots,
+    .select = select_root,
+};
+
+const struct view_type view_stacks = {.title = "stacks", .page_of_heap = page_threads};
+const struct view_type view_leaks = {.title = "leaks", .page_of_heap = page_leaks};

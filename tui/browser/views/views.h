@@ -1,0 +1,70 @@
+/* Every kind of view. None of them knows of keys or of the terminal. */
+#ifndef BROWSER_VIEWS_H
+#define BROWSER_VIEWS_H
+
+#include "browser/model/view.h"
+
+#define HINTS(...) ((const enum action[]){__VA_ARGS__, ACTION_NONE})
+
+/* Of the whole heap. */
+extern const struct view_type view_overview;
+extern const struct view_type view_types;
+extern const struct view_type view_roots;
+extern const struct view_type view_regions;
+extern const struct view_type view_map;
+extern const struct view_type view_stacks;
+extern const struct view_type view_findings;
+extern const struct view_type view_leaks;
+extern const struct view_type view_diff;
+extern const struct view_type view_help;
+
+/* Of what the place's link names. */
+extern const struct view_type view_tree; /* NO_LINK for its top */
+extern const struct view_type view_object;
+extern const struct view_type view_text;
+extern const struct view_type view_hex;
+extern const struct view_type view_paths;
+extern const struct view_type view_referrers;
+extern const struct view_type view_region;
+extern const struct view_type view_block;
+
+/* Of what the place's text names. */
+extern const struct view_type view_instances;
+extern const struct view_type view_command;
+extern const struct view_type view_memory;
+
+struct place place_in_memory(heap_addr address);
+
+/* The first word of a command line. */
+struct short_text command_line_name(const char *line);
+
+/* The default pane: what the row leads to, and who holds that. */
+bool pane_of_link(struct page *page, struct view *view, const struct row *row,
+                  const struct session *session, struct heap_error *error);
+
+/* The bit fields of a header word or a field. */
+bool pane_of_word(struct page *page, struct link link, const struct session *session,
+                  struct heap_error *error);
+
+/* A block's totals and lines. */
+bool pane_of_block(struct page *page, size_t index, struct heap *heap, struct heap_error *error);
+
+/* What an object is, who holds it, and its first fields. */
+bool pane_add_object(struct page *page, const struct session *session, heap_id id,
+                     struct heap_error *error);
+
+/* Takes over `path`, and adds it as a sentence. */
+void pane_add_path(struct page *page, const char *lead, json_t *path);
+
+/* For views with a table "findings", whose rows are the check's, in its order. */
+bool follow_finding(struct view *view, const struct row *row, const struct session *session,
+                    struct place *to, struct heap_error *error);
+bool pane_of_finding(struct page *page, struct view *view, const struct row *row,
+                     const struct session *session, struct heap_error *error);
+void paint_verdict(struct painting *line, const struct heap_check *check);
+
+/* The finding about the word at `slot`. NULL if there is none, or the check has not run yet. */
+const struct heap_finding *finding_at(const struct session *session, heap_addr slot);
+void pane_add_finding_at(struct page *page, const struct session *session, heap_addr slot);
+
+#endif

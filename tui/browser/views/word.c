@@ -1,0 +1,147 @@
+/* The pane that draws a word bit by bit, with each of its fields in a colour. */
+#include "views.h"
+
+#include <heap/explain.h>
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static enum ink ink_of_field(unsigned index) {
+    static const enum ink inks[] = {INK_BLUE, INK_AMBER, INK_PURPLE, INK_GREEN};
+    return inks[index % COUNT_OF(inks)];
+}
+
+static void paint_bits(struct painting *line, const struct heap_explanation *word, unsigned index) {
+    const struct heap_bit_field *field = &word->fields[index];
+    char digits[65] = "";
+    for (unsigned bit = field->low; bit <= field->high; bit++) {
+        digits[field->high - bit] = word->word >> bit & 1 ? '1' : '0';
+    }
+    paint(line, ink_of_field(index), "%s", digits);
+}
+
+static void paint_bracket(struct painting *line, const struct heap_bit_field *field, enum ink ink) {
+    int inner = (int)(field->high - field->low) - 1;
+    if (inner < 0) {
+        paint(line, ink, "%s", glyph("╵", "^"));
+        return;
+    }
+    const char *label = (int)strlen(field->name) <= inner ? field->name : "";
+    int dashes = inner - (int)strlen(label);
+    paint(line, ink, "%s", glyph("└", "["));
+    paint_repeated(line, ink, glyph("─", "-"), dashes / 2);
+    paint(line, ink, "%s", label);
+    paint_repeated(line, ink, glyph("─", "-"), dashes - dashes / 2);
+    paint(line, ink, "%s", glyph("┘", "]"));
+}
+
+static void add_explanation(struct page *page, const struct heap_explanation *word) {
+    struct painting line = {0};
+    for (unsigned index = 0; index < word->field_count; index++) {
+        paint_bits(&line, word, index);
+    }
+    page_add_painting(page, &line);
+    for (unsigned index = 0; index < word->field_count; index++) {
+        paint_bracket(&line, &word->fields[index], ink_of_field(index));
+    }
+    page_add_painting(page, &line);
+    for (unsigned index = 0; index < word->field_count; index++) {
+        const struct heap_bit_field *field = &word->fields[index];
+        char bits[24];
+        snprintf(bits, sizeof bits, field->high > field->low ? "%u-%u" : "%u", field->high,
+                 field->low);
+        paint(&line, INK_DIM, "%-6s", bits);
+        paint(&line, ink_of_field(index), "%-9s ", field->name);
+        paint(&line, INK_PLAIN, "%s", field->meaning);
+        page_add_painting(page, &line);
+    }
+}
+
+static void explain_double(const struct heap_field *field, struct heap_explanation *out) {
+    *out = (struct heap_explanation){
+        .word = field->raw,
+        .fields = {{"sign", 63, 63, 0, ""},
+                   {"exponent", 62, 52, 0, ""},
+                   {"fraction", 51, 0, 0, ""}},
+        .field_count = 3,
+    };
+    unsigned exponent = field->raw >> 52 & 0x7ff;
+    snprintf(out->fields[0].meaning, HEAP_MEANING_SIZE, field->raw >> 63 ? "negative" : "positive");
+    snprintf(out->fields[1].meaning, HEAP_MEANING_SIZE,
+             exponent == 0       ? "zero or subnormal"
+             : exponent == 0x7ff ? "infinity or NaN"
+                                 : "times 2^%d",
+             (int)exponent - 1023);
+    snprintf(out->fields[2].meaning, HEAP_MEANING_SIZE, "the whole reads %.17g", field->real);
+}
+
+static void explain_untagged(const struct heap_field *field, unsigned word_size,
+                             struct heap_explanation *out) {
+    bool is_address = field->kind == HEAP_FIELD_REF || field->kind == HEAP_FIELD_NULL;
+    unsigned bits = field->kind == HEAP_FIELD_INT64 ? 64 : 8 * word_size;
+    *out = (struct heap_explanation){
+        .word = field->raw,
+        .fields = {{is_address ? "address" : field->declared, bits - 1, 0, 0, ""}},
+        .field_count = 1,
+    };
+    snprintf(out->fields[0].meaning, HEAP_MEANING_SIZE,
+             is_address ? "0x%" PRIx64 ", with no tag" : "0x%" PRIx64 ", which is never traced",
+             field->raw);
+}
+
+static bool add_field(struct page *page, struct link link, const struct session *session,
+                      struct heap_error *error) {
+    struct heap_field field;
+    struct heap_explanation word;
+    struct decode_scheme scheme;
+    struct decode_machine machine = {.word_size = (uint8_t)heap_info(session->heap).word_size};
+    heap_field(session->heap, link.object, link.index, &field);
+    if (!field.scheme && field.kind == HEAP_FIELD_FLOAT) {
+        explain_double(&field, &word);
+    } else if (!field.scheme) {
+        explain_untagged(&field, machine.word_size, &word);
+    } else if (!heap_parse_scheme(field.scheme, &scheme, error) ||
+               !heap_explain_word(machine, scheme, field.raw, &word, error)) {
+        return false;
+    }
+    char index[24];
+    snprintf(index, sizeof index, "[%" PRIu64 "]", link.index);
+    page_set_title(page, "%.60s at 0x%" PRIx64 ", %s", field.name[0] ? field.name : index,
+                   field.address.raw, field.scheme ? field.scheme : field.declared);
+    pane_add_finding_at(page, session, field.address);
+    add_explanation(page, &word);
+    return field.kind != HEAP_FIELD_REF || field.object == HEAP_NO_OBJECT ||
+           pane_add_object(page, session, field.object, error);
+}
+
+static bool add_header(struct page *page, struct link link, const struct session *session,
+                       struct heap_error *error) {
+    struct heap_object object;
+    if (!heap_describe(session->heap, link.object, &object, error)) {
+        return false;
+    }
+    unsigned word_size = heap_info(session->heap).word_size;
+    uint64_t words[DECODE_MAX_HEADER_WORDS] = {0};
+    size_t count = 0;
+    while (count < COUNT_OF(words) &&
+           heap_read_word(session->heap, heap_addr_plus(object.extent.start, count * word_size),
+                          &words[count])) {
+        count++;
+    }
+    page_set_title(page, "header at 0x%" PRIx64 ", %s",
+                   object.extent.start.raw + link.index * word_size, object.header_codec);
+    struct heap_header_explanation header;
+    if (!heap_explain_header(object.header_codec, words, count, &header, error)) {
+        return false;
+    }
+    if (link.index < header.word_count) {
+        add_explanation(page, &header.words[link.index]);
+    }
+    return pane_add_object(page, session, link.object, error);
+}
+
+bool pane_of_word(struct page *page, struct link link, const struct session *session,
+                  struct heap_error *error) {
+    return (link.kind == LINK_HEADER ? add_header : add_field)(page, link, session, error);
+}

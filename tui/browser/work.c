@@ -1,0 +1,106 @@
+/* Staying responsive during long work. */
+#include "browser.h"
+
+#include <string.h>
+
+enum {
+    /* Work that is over sooner is not worth a progress bar. */
+    FIRST_LOOK_MILLISECONDS = 60,
+    LOOK_MILLISECONDS = 25,
+};
+
+void browser_begin_work(struct browser *browser, bool in_background) {
+    browser->work = (struct work){
+        .in_background = in_background,
+        .next_look = browser_now() + FIRST_LOOK_MILLISECONDS,
+    };
+}
+
+struct progress browser_reporter(struct browser *browser) {
+    return (struct progress){browser_progress, browser};
+}
+
+struct input browser_next_input(struct browser *browser, int milliseconds) {
+    if (browser->typeahead_count == 0) {
+        return terminal_read(milliseconds);
+    }
+    struct input first = browser->typeahead[0];
+    browser->typeahead_count--;
+    memmove(browser->typeahead, browser->typeahead + 1, browser->typeahead_count * sizeof first);
+    return first;
+}
+
+/* The heap is in use, so this draws only rows that are already known. False if it missed any. */
+static bool draw_frozen(struct browser *browser) {
+    struct view *view = browser_view(browser);
+    if (!view) {
+        browser_draw(browser);
+        return true;
+    }
+    view->listing.is_frozen = true;
+    view->listing.missed_a_row = false;
+    browser_draw(browser);
+    view->listing.is_frozen = false;
+    view->pane.is_frozen = false;
+    return !view->listing.missed_a_row;
+}
+
+static void take_input(struct browser *browser, struct input input) {
+    struct work *work = &browser->work;
+    /* A key that follows others may turn out to be text. */
+    bool is_command = browser->typeahead_count == 0 && browser->prompt.action == ACTION_NONE;
+    enum action action = is_command ? action_for_key(input.key) : ACTION_NONE;
+    bool stops_it = action == ACTION_CANCEL || (action == ACTION_CLOSE && !work->in_background) ||
+                    (input.key == INPUT_ESCAPE && !work->in_background);
+    if (input.key == INPUT_HANGUP || action == ACTION_QUIT || stops_it) {
+        browser->is_done = !stops_it;
+        browser->typeahead_count = 0;
+        work->interruption = INTERRUPTION_CANCELLED;
+    } else if (work->in_background && (action_only_moves(action) || input.key == INPUT_RESIZE)) {
+        browser_move(browser, action);
+        work->interruption = draw_frozen(browser) ? INTERRUPTION_NONE : INTERRUPTION_GAVE_WAY;
+    } else if (input.key == INPUT_RESIZE && !browser_view(browser)) {
+        draw_frozen(browser);
+    } else if (browser->typeahead_count < TYPEAHEAD_SIZE) {
+        browser->typeahead[browser->typeahead_count++] = input;
+        work->interruption = work->in_background ? INTERRUPTION_GAVE_WAY : INTERRUPTION_NONE;
+    }
+}
+
+bool browser_progress(void *context, const char *activity, uint64_t done, uint64_t total) {
+    struct browser *browser = context;
+    struct work *work = &browser->work;
+    if (work->interruption == INTERRUPTION_NONE && browser_now() >= work->next_look) {
+        work->activity = activity;
+        work->fraction = total > 0 ? (double)done / (double)total : -1;
+        browser_draw_status(browser);
+        struct input input;
+        while (work->interruption == INTERRUPTION_NONE &&
+               (input = terminal_read(0)).key != INPUT_NONE) {
+            take_input(browser, input);
+        }
+        work->activity = NULL;
+        work->next_look = browser_now() + LOOK_MILLISECONDS;
+    }
+    return work->interruption == INTERRUPTION_NONE;
+}
+
+bool browser_analyse(struct browser *browser, struct heap_error *error) {
+    struct session *session = &browser->session;
+    bool advanced = session_advance(session, error);
+    if (!advanced && browser->work.interruption == INTERRUPTION_GAVE_WAY) {
+        return false;
+    }
+    session->is_paused = !advanced;
+
+    /* The result is in hand, so showing it should not give way. */
+    browser_begin_work(browser, false);
+    struct view **overview = &browser->views.list.items[0];
+    struct view *updated = browser_reopen(browser, *overview, &(*overview)->place, session, error);
+    if (updated) {
+        view_close(*overview);
+        *overview = updated;
+    }
+    browser_view(browser)->has_pane_for_cursor = false;
+    return advanced && updated;
+}
