@@ -20,6 +20,21 @@ DECODE_INLINE const struct hrt_type_info *info_of(const void *object) {
     return hrt_type_info_of(*(const hrt_word *)object);
 }
 
+/* Zeroed, it remembers nothing, since no type has the tag 0. */
+struct last_type {
+    uint32_t tag;
+    const struct hrt_type_info *info;
+};
+
+/* A branch that is predicted takes the loads of header and type off a walk's critical path. */
+DECODE_INLINE const struct hrt_type_info *predict_info(struct last_type *last, const void *object) {
+    uint32_t tag = decode_header_tag(*(const hrt_word *)object);
+    if (__builtin_expect(tag != last->tag, 0)) {
+        *last = (struct last_type){tag, info_of(object)};
+    }
+    return last->info;
+}
+
 DECODE_INLINE const struct hrt_value_plan *plan_of_type(const struct hrt_type *type) {
     return &hrt_type_infos[type->id]->values;
 }

@@ -292,13 +292,14 @@ static __attribute__((noinline)) bool compare_blocks(struct comparison *comparis
  * Pushes the referents in which two small records differ, except for the first pair, which replaces
  * `*left` and `*right`. NULL, changing neither, if they differ in any other way.
  */
-DECODE_INLINE uintptr_t *descend(const struct hrt_value_plan *plan, uintptr_t *top,
+DECODE_INLINE uintptr_t *descend(const struct hrt_value_plan *plan, size_t count, uintptr_t *top,
                                  const char **left, const char **right) {
     const hrt_word *left_words = plan_payload(*left);
     const hrt_word *right_words = plan_payload(*right);
     const char *next_left = NULL;
     const char *next_right = NULL;
-    for (size_t index = plan->small_words; index-- > 0;) {
+#pragma GCC unroll 3
+    for (size_t index = count; index-- > 0;) {
         uintptr_t left_word = left_words[index];
         uintptr_t right_word = right_words[index];
         if (left_word == right_word) {
@@ -332,6 +333,7 @@ static void skim(struct comparison *comparison) {
     size_t unchecked_left = comparison->unchecked_left;
     const char *left = NULL;
     const char *right = NULL;
+    struct last_type last = {0};
     for (;; unchecked_left--) {
         if (!left) {
             if (top == base || top[-1] != 0) {
@@ -343,12 +345,18 @@ static void skim(struct comparison *comparison) {
         }
         __builtin_prefetch(left + PREFETCH_BYTES);
         __builtin_prefetch(right + PREFETCH_BYTES);
-        const struct hrt_type_info *info = info_of(left);
+        const struct hrt_type_info *info = predict_info(&last, left);
         uintptr_t *new_top = NULL;
         if (unchecked_left > 0 && top <= limit && !is_landmark(&comparison->repeats, left, right) &&
             decode_header_tag(slot_word(left) ^ slot_word(right)) == 0) {
-            if (info->values.small_words > 0) {
-                new_top = descend(&info->values, top, &left, &right);
+            const struct hrt_value_plan *plan = &info->values;
+            /* A constant count unrolls, which pays for cells and tree nodes. */
+            if (plan->small_words == 2) {
+                new_top = descend(plan, 2, top, &left, &right);
+            } else if (plan->small_words == 3) {
+                new_top = descend(plan, 3, top, &left, &right);
+            } else if (plan->small_words > 0) {
+                new_top = descend(plan, plan->small_words, top, &left, &right);
             } else if (info->type.kind == HRT_TEXT && texts_are_identical(left, right)) {
                 new_top = top;
                 left = NULL;

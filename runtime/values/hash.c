@@ -61,9 +61,10 @@ DECODE_INLINE uint64_t number_bits(const struct decode_field_record *field, cons
 }
 
 DECODE_INLINE void hash_small_record(struct hasher *hasher, const struct hrt_type_info *info,
-                                     const char *object) {
+                                     const char *object, size_t count) {
     const struct hrt_value_plan *plan = &info->values;
-    for (size_t index = 0; index < plan->small_words; index++) {
+#pragma GCC unroll 3
+    for (size_t index = 0; index < count; index++) {
         const struct hrt_plan_word *word = &plan->words[index];
         uintptr_t bits = plan_payload(object)[index];
         if (plan_word_points(word, bits)) {
@@ -130,12 +131,20 @@ uint64_t hrt_hash(struct hrt_value value, size_t limit, uint64_t seed) {
     const char *queue[QUEUE_SIZE];
     struct hasher hasher = {.state = seed, .fields_left = limit, .queue = queue};
     hash_word(&hasher, hrt_schemes[value.scheme.index], value.word);
+    struct last_type last = {0};
     while (hasher.taken < hasher.added) {
         const char *object = queue[hasher.taken++ % QUEUE_SIZE];
-        const struct hrt_type_info *info = info_of(object);
+        const struct hrt_type_info *info = predict_info(&last, object);
         hasher.state += info->type.id;
-        if (info->values.small_words > 0 && info->values.field_count <= hasher.fields_left) {
-            hash_small_record(&hasher, info, object);
+        size_t count =
+            info->values.field_count <= hasher.fields_left ? info->values.small_words : 0;
+        /* A constant count unrolls, which pays for cells and tree nodes. */
+        if (count == 2) {
+            hash_small_record(&hasher, info, object, 2);
+        } else if (count == 3) {
+            hash_small_record(&hasher, info, object, 3);
+        } else if (count > 0) {
+            hash_small_record(&hasher, info, object, count);
         } else if (info->type.kind == HRT_TEXT) {
             const struct hrt_text *text = (const struct hrt_text *)object;
             hasher.state = digest_bytes(hasher.state, text->bytes, text->length);
