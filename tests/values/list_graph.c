@@ -26,11 +26,11 @@ static uint32_t number_of(struct listing *listing, heap_id object) {
 
 static void list_field(struct listing *listing, const struct heap_field *field) {
     if (field->kind == HEAP_FIELD_REF || field->kind == HEAP_FIELD_NULL) {
-        printf(" %s=#%" PRIu32 "/%u", field->name, number_of(listing, field->object), field->tag);
+        printf(" #%" PRIu32 "/%u", number_of(listing, field->object), field->tag);
     } else if (field->kind == HEAP_FIELD_FLOAT) {
-        printf(" %s=%a", field->name, field->real);
+        printf(" %a", field->real);
     } else if (field->kind != HEAP_FIELD_RAW) {
-        printf(" %s=%" PRId64 "/%u", field->name, field->integer, field->tag);
+        printf(" %" PRId64 "/%u", field->integer, field->tag);
     }
 }
 

@@ -8,6 +8,12 @@ foreach name : ['compare', 'serialize', 'custom', 'tagged']
     suite: 'values', timeout: 300)
 endforeach
 
+wrapped = '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=strndup'
+test('values-no-memory',
+  executable('test-no-memory', 'test_no_memory.c', 'fixture.c', sample_sources,
+    link_args: wrapped, dependencies: [testing_dep, hrt_dep]),
+  suite: 'values', timeout: 300)
+
 stress_exe = executable('stress', 'stress.c', sample_sources,
   include_directories: tests_include, dependencies: hrt_unsanitized_dep)
 test('values-stress', stress_exe, suite: 'values', timeout: 300)

@@ -179,6 +179,30 @@ static void the_reader_must_have_the_same_types_and_scheme(void **state) {
     assert_contains(error.message, "the type cell had other fields");
 }
 
+static const struct hrt_type *register_counter(size_t size) {
+    const struct hrt_field field = {.name = "count", .kind = HRT_RAW, .size = size};
+    return sample_register(
+        (struct hrt_type_spec){.name = "counter", .fields = &field, .field_count = 1});
+}
+
+static void an_integer_too_wide_for_the_reader_is_refused(void **state) {
+    const struct hrt_type *type = register_counter(sizeof(intptr_t));
+    void *counter = pinned(hrt_alloc(sample.mutator, type));
+    hrt_fields(type, counter)[0] = (uintptr_t)INT16_MIN;
+    struct hrt_bytes fits = serialized(counter);
+    hrt_fields(type, counter)[0] = INT16_MAX + 1;
+    struct hrt_bytes overflows = serialized(counter);
+    fixture_stop(state);
+    fixture_start(state);
+    type = register_counter(sizeof(int16_t));
+    struct heap_error error;
+    int16_t count;
+    memcpy(&count, hrt_fields(type, pinned(read_back(fits.data, fits.size, &error))), sizeof count);
+    assert_int_equal(count, INT16_MIN);
+    assert_null(read_back(overflows.data, overflows.size, &error));
+    assert_contains(error.message, "32768 does not fit in 16 bits");
+}
+
 static void expect_unwritable(const struct hrt_type *type, const char *cause) {
     struct cell *cell =
         new_cell(item_ref(pinned(hrt_alloc_array(sample.mutator, type, 0)), 0), NULL);
@@ -213,6 +237,7 @@ int main(void) {
         heap_test(a_few_bytes_cannot_ask_for_a_huge_array),
         heap_test(a_full_heap_is_an_error_and_is_usable_afterwards),
         heap_test(the_reader_must_have_the_same_types_and_scheme),
+        heap_test(an_integer_too_wide_for_the_reader_is_refused),
         heap_test(what_could_not_be_read_back_is_not_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
