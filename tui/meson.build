@@ -33,15 +33,16 @@ tui_dep = declare_dependency(
 )
 heapscope = executable('heapscope', 'main.c', dependencies: tui_dep, c_args: tui_args, install: true)
 
+help_files = []
 if meson.can_run_host_binaries()
-  custom_target('manual',
+  help_files += custom_target('manual',
     output: 'heapscope.1',
     command: [heapscope, '--print-manual'],
     capture: true,
     install: true,
     install_dir: get_option('mandir') / 'man1',
   )
-  custom_target('completion',
+  help_files += custom_target('completion',
     output: 'heapscope.bash',
     command: [heapscope, '--print-bash-completion'],
     capture: true,

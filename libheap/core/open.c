@@ -4,7 +4,6 @@
 #include <dump/symbols.h>
 
 #pragma weak backend_ocaml
-#pragma weak backend_hrt
 /* OCaml goes first, since libhrt may have to scan memory to rule itself out. */
 static const struct backend *const backends[] = {&backend_ocaml, &backend_hrt};
 

@@ -1,9 +1,8 @@
 #include "inspect.h"
 
+#include "native/pages.h"
 #include "page/format.h"
 #include "page/value.h"
-
-#include <string.h>
 
 static const struct column use_columns[] = {
     {"name", "memory", FORMAT_TEXT},  {"objects", "objects", FORMAT_COUNT},
@@ -28,11 +27,8 @@ void page_target(struct page *page, const struct heap *heap) {
     page_add_line(page, TONE_PLAIN, NO_LINK, "%s %s, %u-bit, %s, %s collection%s", info.runtime,
                   info.version, info.word_size * 8, heap_state_name(info.state),
                   format_count(info.collections).text, info.collections == 1 ? "" : "s");
-    if (info.source == HEAP_SOURCE_PROCESS) {
+    if (info.source == HEAP_SOURCE_PROCESS && info.signal == 0) {
         page_add_line(page, TONE_PLAIN, NO_LINK, "Copied from the live process.");
-    } else if (info.signal != 0) {
-        page_add_line(page, TONE_WARNING, NO_LINK, "Dumped on signal %d (%s).", info.signal,
-                      strsignal(info.signal));
     }
     for (size_t i = 0; i < info.note_count; i++) {
         page_add_line(page, TONE_WARNING, NO_LINK, "%s", info.notes[i]);
@@ -111,6 +107,9 @@ bool page_summary(struct page *page, struct heap *heap, struct heap_error *error
                                    value_count(summary.external_bytes), "held_bytes",
                                    value_count(summary.held_bytes)));
     page_target(page, heap);
+    if (!page_crash(page, heap, error)) {
+        return false;
+    }
     add_uses(page, &summary);
     add_spaces(page, &summary);
     return true;

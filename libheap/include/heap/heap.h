@@ -9,6 +9,7 @@
 #include <heap/export.h>
 #include <heap/find.h>
 #include <heap/leaks.h>
+#include <heap/native.h>
 #include <heap/object.h>
 #include <heap/path.h>
 #include <heap/regions.h>

@@ -1,0 +1,45 @@
+#include <support/whole_file.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool give_name(int file, const char *name) {
+    char unnamed[32];
+    (void)snprintf(unnamed, sizeof unnamed, "/proc/self/fd/%d", file);
+    return linkat(AT_FDCWD, unnamed, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+bool whole_file_write(const char *path, bool (*fill)(int file, void *context), void *context) {
+    char directory[PATH_MAX];
+    char temporary[PATH_MAX];
+    int length = (int)(basename(path) - path);
+    if (snprintf(directory, PATH_MAX, "%.*s.", length, path) >= PATH_MAX ||
+        snprintf(temporary, PATH_MAX, "%sheapscope-%d.partial", directory, gettid()) >= PATH_MAX) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    /* Where the file system allows, the file has no name until it is whole: a kill leaves none. */
+    int file = open(directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    bool is_named = file < 0;
+    if (is_named) {
+        file = open(temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+    }
+    if (file < 0) {
+        return false;
+    }
+    bool is_written = fill(file, context);
+    is_named = is_named || (is_written && give_name(file, temporary));
+    if (close(file) == 0 && is_written && is_named && rename(temporary, path) == 0) {
+        return true;
+    }
+    int cause = errno;
+    if (is_named) {
+        unlink(temporary);
+    }
+    errno = cause;
+    return false;
+}

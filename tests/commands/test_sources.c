@@ -1,0 +1,222 @@
+/* One program, seen live and through every kind of dump, against a model of what it holds. */
+#include "support/cli.h"
+#include "support/random.h"
+#include "support/testing.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    ENTRIES = 5000
+};
+
+struct model {
+    int64_t objects;
+    int64_t bytes;
+};
+
+static void add_records(struct model *model, int64_t count, int64_t fields) {
+    model->objects += count;
+    model->bytes += count * 8 * (1 + fields);
+}
+
+/* A header, the length, and the bytes with their NUL in whole words. */
+static void add_strings(struct model *model, int64_t count, int64_t length) {
+    add_records(model, count, 1 + (length / 8 + 1));
+}
+
+/* Worked out from the list at the top of leaky-cache.c, with none of the product's code. */
+static struct model idle_model(void) {
+    const int64_t traces = (ENTRIES + 7) / 8;
+    struct model model = {0};
+    add_records(&model, 1, 4);           /* cache */
+    add_records(&model, 1, 1 + ENTRIES); /* buckets, with a second header word */
+    add_records(&model, ENTRIES, 5);
+    add_strings(&model, ENTRIES, 15);
+    add_records(&model, traces, 3);
+    add_strings(&model, traces, 1500);
+    add_strings(&model, 4, 17); /* origins */
+    add_records(&model, 1, 2);  /* connection */
+    add_strings(&model, 1, 14); /* its peer */
+    add_strings(&model, 1, 32); /* its token */
+    add_records(&model, 1, 3);  /* request */
+    add_strings(&model, 1, 15); /* its key */
+    return model;
+}
+
+static const char *example(void) {
+    return built_path("runtime/examples/leaky-cache");
+}
+
+static int use_example(void **state) {
+    *state = (void *)example();
+    return 0;
+}
+
+static int use_stripped_example(void **state) {
+    const char *copy = scratch_path("leaky-cache");
+    expect_status(0, run("strip", "-o", copy, example()));
+    *state = (void *)copy;
+    return 0;
+}
+
+static struct child start_idle(const char *program, const char *snapshot) {
+    return child_start_ready(
+        ARGV(program, "--entries", text("%d", ENTRIES), "--idle", "--snapshot", snapshot));
+}
+
+static const char *idle_snapshot(const char *program) {
+    const char *snapshot = scratch_path("idle.snapshot");
+    struct child child = start_idle(program, snapshot);
+    child_stop(&child);
+    return snapshot;
+}
+
+static void expect_idle_heap(const char *target) {
+    json_t *summary = heapscope_json(0, "summary", target);
+    assert_string_equal(string_at(summary, "runtime.name"), "hrt");
+    assert_string_equal(string_at(summary, "state"), "quiescent");
+    assert_int_equal(integer_at(summary, "reachable.objects"), idle_model().objects);
+    assert_int_equal(integer_at(summary, "reachable.bytes"), idle_model().bytes);
+    assert_string_equal(string_at(heapscope_json(0, "check", target), "verdict"), "clean");
+
+    json_t *regions = json_at(heapscope_json(0, "regions", target), "threads.0.regions");
+    assert_int_equal(json_array_size(regions), 2);
+    assert_int_equal(integer_at(regions, "0.objects"), 2);
+    assert_int_equal(integer_at(regions, "1.objects"), 2);
+}
+
+static void expect_private(const char *path) {
+    struct stat status;
+    require(stat(path, &status) == 0);
+    assert_int_equal(status.st_mode & 0777, 0600);
+}
+
+static void live_and_captured(void **state) {
+    struct child child = start_idle(*state, scratch_path("unused"));
+    need_attach(&child);
+    const char *capture = scratch_path("capture");
+    expect_idle_heap(text("--pid=%d", child.pid));
+    heapscope_json(0, "capture", "--pid", child.pid_text, "-o", capture);
+    child_stop(&child);
+    expect_private(capture);
+    expect_idle_heap(capture);
+}
+
+static void own_snapshot(void **state) {
+    const char *snapshot = idle_snapshot(*state);
+    expect_private(snapshot);
+    expect_idle_heap(snapshot);
+}
+
+static void core_from_gcore(void **state) {
+    struct child child = start_idle(*state, scratch_path("unused"));
+    const char *core = child_gcore(&child);
+    child_stop(&child);
+    expect_idle_heap(core);
+}
+
+static void core_from_the_kernel(void **state) {
+    struct child child = start_idle(*state, scratch_path("unused"));
+    const char *core = child_crash(&child);
+    expect_idle_heap(core);
+    assert_int_equal(integer_at(heapscope_json(0, "summary", core), "signal"), SIGABRT);
+}
+
+static void gdb_reads_a_global_from_a_snapshot(void **state) {
+    need_program("gdb");
+    struct outcome printed =
+        run("gdb", "-batch", "-nx", "-ex", "print cache->requests", *state, idle_snapshot(*state));
+    assert_contains(printed.out, text("$1 = %d\n", ENTRIES));
+}
+
+static void show_decodes_each_word(void **state) {
+    const char *snapshot = idle_snapshot(*state);
+    json_t *cache = heapscope_json(0, "show", snapshot, "cache");
+    assert_string_equal(string_at(cache, "type"), "cache");
+    assert_int_equal(integer_at(cache, "bytes"), 40);
+    assert_string_equal(string_at(row_where(cache, "fields", "name", "hit_rate"), "kind"), "float");
+    assert_int_equal(address_at(row_where(cache, "fields", "name", "requests"), "raw"), ENTRIES);
+
+    /* The newest trace holds all the others, and shares nothing. */
+    struct model traces = {0};
+    add_records(&traces, (ENTRIES + 7) / 8, 3);
+    add_strings(&traces, (ENTRIES + 7) / 8, 1500);
+    uint64_t newest = address_at(row_where(cache, "fields", "name", "pending_traces"), "target");
+    json_t *trace = heapscope_json(0, "show", snapshot, text("%lu", newest + 17));
+    assert_int_equal(address_at(trace, "address"), newest);
+    assert_int_equal(integer_at(trace, "reachable_bytes"), traces.bytes);
+    assert_int_equal(integer_at(trace, "retained_bytes"), traces.bytes);
+
+    json_t *roots = heapscope_json(0, "--exe", *state, "roots", snapshot);
+    assert_int_equal(address_at(row_where(roots, "roots", "name", "cache"), "target"),
+                     address_at(cache, "address"));
+    assert_contains(expect_status(2, heapscope("show", snapshot, "0x10")).err, "no object at 0x10");
+    assert_contains(expect_status(2, heapscope("show", snapshot, "cash")).err, "name of a root");
+}
+
+static void an_overwritten_pointer_is_named(void **state) {
+    const char *snapshot = idle_snapshot(*state);
+    json_t *cache = heapscope_json(0, "show", snapshot, "cache");
+    const char *holder = string_at(row_where(cache, "fields", "name", "pending_traces"), "target");
+    json_t *trace = heapscope_json(0, "show", snapshot, holder);
+    poke_core(snapshot, address_at(row_where(trace, "fields", "name", "log"), "address"),
+              0xdeadbeef0);
+
+    json_t *report = heapscope_json(1, "check", snapshot);
+    assert_string_equal(string_at(report, "verdict"), "corrupt");
+    assert_string_equal(string_at(report, "findings.0.address"), holder);
+    assert_string_equal(string_at(report, "findings.0.path.0"), "cache");
+    const char *words = expect_status(1, heapscope("check", snapshot)).out;
+    assert_contains(words, holder);
+    assert_contains(words, "log");
+    assert_contains(words, "cache.pending_traces");
+}
+
+static uint64_t requests_served(const struct child *child) {
+    json_t *cache = heapscope_json(0, "show", "--pid", child->pid_text, "cache");
+    return address_at(row_where(cache, "fields", "name", "requests"), "raw");
+}
+
+static void killing_the_inspector_leaves_the_target_running(void **state) {
+    struct child child = child_start_ready(ARGV(*state, "--entries", "100000"));
+    need_attach(&child);
+    uint64_t seed = 1;
+    for (int round = 0; round < 40; round++) {
+        struct child inspector =
+            child_start(ARGV(built_path("tui/heapscope"), "summary", "--pid", child.pid_text));
+        usleep((useconds_t)random_below(&seed, 30000));
+        child_stop(&inspector);
+        const char *status = read_file(text("/proc/%d/status", child.pid), NULL);
+        assert_contains(status, "TracerPid:\t0\n");
+        assert_lacks(status, "(stopped)");
+    }
+    uint64_t before = requests_served(&child);
+    for (int tries = 0; requests_served(&child) == before; tries++) {
+        assert_true(tries < 100);
+    }
+    child_stop(&child);
+}
+
+#define WITH_SYMBOLS(test) cmocka_unit_test_setup(test, use_example)
+#define STRIPPED(test)                                                                             \
+    { #test " (stripped)", test, use_stripped_example, NULL, NULL }
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        WITH_SYMBOLS(live_and_captured),
+        WITH_SYMBOLS(own_snapshot),
+        WITH_SYMBOLS(core_from_gcore),
+        WITH_SYMBOLS(core_from_the_kernel),
+        STRIPPED(live_and_captured),
+        STRIPPED(own_snapshot),
+        STRIPPED(core_from_gcore),
+        STRIPPED(core_from_the_kernel),
+        WITH_SYMBOLS(gdb_reads_a_global_from_a_snapshot),
+        WITH_SYMBOLS(show_decodes_each_word),
+        WITH_SYMBOLS(an_overwritten_pointer_is_named),
+        WITH_SYMBOLS(killing_the_inspector_leaves_the_target_running),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
