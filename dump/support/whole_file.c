@@ -1,10 +1,13 @@
 #include <support/whole_file.h>
 
+#include <support/cleanup.h>
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool give_name(int file, const char *name) {
@@ -13,7 +16,7 @@ static bool give_name(int file, const char *name) {
     return linkat(AT_FDCWD, unnamed, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
 }
 
-bool whole_file_write(const char *path, bool (*fill)(int file, void *context), void *context) {
+static bool replace(const char *path, whole_file_fill *fill, void *context) {
     char directory[PATH_MAX];
     char temporary[PATH_MAX];
     int length = (int)(basename(path) - path);
@@ -42,4 +45,19 @@ bool whole_file_write(const char *path, bool (*fill)(int file, void *context), v
     }
     errno = cause;
     return false;
+}
+
+static bool is_stream(const char *path) {
+    struct stat status;
+    return strcmp(path, "/dev/stdout") == 0 ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
+bool whole_file_write(const char *path, whole_file_fill *fill, void *context) {
+    if (is_stream(path)) {
+        AUTO_CLOSE int file = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+        return file >= 0 && fill(file, context);
+    }
+    char linked[PATH_MAX];
+    return replace(realpath(path, linked) ? linked : path, fill, context);
 }

@@ -4,10 +4,13 @@
 
 #include <stdbool.h>
 
+typedef bool whole_file_fill(int file, void *context);
+
 /*
  * Has `fill` write to a new file of mode 0600, which then replaces `path`. Both fail with errno
- * set, and a failure leaves no file. `fill` must not close the descriptor.
+ * set, and a failure leaves no file. `fill` must not close the descriptor. A symbolic link is
+ * followed, and a device or pipe is written to, never replaced.
  */
-bool whole_file_write(const char *path, bool (*fill)(int file, void *context), void *context);
+bool whole_file_write(const char *path, whole_file_fill *fill, void *context);
 
 #endif
