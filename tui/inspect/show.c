@@ -6,6 +6,7 @@
 #include "page/value.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static const struct column field_columns[] = {
     {"index", "#", FORMAT_COUNT},
@@ -24,17 +25,41 @@ static const struct column header_columns[] = {
     {0},
 };
 
+struct shown_object {
+    heap_id id;
+    struct heap_range text; /* size 0 unless it is a string */
+};
+
+/* The characters in a word of a string, which say more than its value as a number. */
+static json_t *characters_in(const struct heap *heap, struct heap_range text, heap_addr word) {
+    char quoted[sizeof(uint64_t) + 2] = "\"";
+    uint64_t left = heap_range_end(text).raw - word.raw;
+    size_t length = left < heap_info(heap).word_size ? left : heap_info(heap).word_size;
+    length = heap_read(heap, word, quoted + 1, length) ? length : 0;
+    quoted[length + 1] = '"';
+    /* Many JSON readers refuse a NUL. */
+    for (char *nul; (nul = memchr(quoted, '\0', length + 1));) {
+        *nul = '.';
+    }
+    return json_pack("{so}", "preview", value_bytes(quoted, length + 2));
+}
+
 static bool field_row(const struct table *table, size_t index, struct row *row,
                       struct heap_error *error) {
-    const heap_id *object = table->context;
+    const struct shown_object *object = table->context;
     struct heap_field field;
-    heap_field(table->heap, *object, index, &field);
+    heap_field(table->heap, object->id, index, &field);
     row->values = json_pack("{soso}", "index", value_count(index), "name",
                             value_text(field.name[0] ? field.name : NULL));
     row->tone = field_tone(&field);
-    row->link = (struct link){.kind = LINK_FIELD, .object = *object, .index = index};
+    row->link = (struct link){.kind = LINK_FIELD, .object = object->id, .index = index};
     json_t *word = value_field(table->heap, &field, error);
-    return word && value_extend(row->values, word, error);
+    if (!word || !value_extend(row->values, word, error)) {
+        return false;
+    }
+    return !heap_range_contains(object->text, field.address) ||
+           value_extend(row->values, characters_in(table->heap, object->text, field.address),
+                        error);
 }
 
 static void add_header(struct page *page, const struct heap *heap, heap_id object,
@@ -56,11 +81,14 @@ static void add_header(struct page *page, const struct heap *heap, heap_id objec
 
 static bool add_words(struct page *page, struct heap *heap, heap_id object,
                       const struct heap_object *description, struct heap_error *error) {
-    heap_id *context = malloc(sizeof *context);
+    struct shown_object *context = calloc(1, sizeof *context);
     if (!context) {
         return heap_fail_memory(error);
     }
-    *context = object;
+    context->id = object;
+    if (description->is_text) {
+        context->text = description->contents;
+    }
     add_header(page, heap, object, description);
     page_add_table(page, (struct table){
                              .key = "fields",

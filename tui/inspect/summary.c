@@ -4,6 +4,8 @@
 #include "page/format.h"
 #include "page/value.h"
 
+#include <string.h>
+
 static const struct column use_columns[] = {
     {"name", "memory", FORMAT_TEXT},  {"objects", "objects", FORMAT_COUNT},
     {"bytes", "bytes", FORMAT_BYTES}, {"share", "share", FORMAT_SHARE},
@@ -19,11 +21,19 @@ static const struct column space_columns[] = {
     {0},
 };
 
+/* The command line without the program's directory, which would push the rest off the screen. */
+static const char *program_line(const struct heap_info *info) {
+    const char *line = info->command[0] ? info->command : info->executable;
+    if (!line) {
+        return "unknown program";
+    }
+    const char *slash = memrchr(line, '/', strcspn(line, " "));
+    return slash ? slash + 1 : line;
+}
+
 void page_target(struct page *page, const struct heap *heap) {
     struct heap_info info = heap_info(heap);
-    const char *program = info.command[0] ? info.command : info.executable;
-    page_add_line(page, TONE_STRONG, NO_LINK, "%s (pid %d)", program ? program : "unknown program",
-                  info.pid);
+    page_add_line(page, TONE_STRONG, NO_LINK, "%s (pid %d)", program_line(&info), info.pid);
     page_add_line(page, TONE_PLAIN, NO_LINK, "%s %s, %u-bit, %s, %s collection%s", info.runtime,
                   info.version, info.word_size * 8, heap_state_name(info.state),
                   format_count(info.collections).text, info.collections == 1 ? "" : "s");
