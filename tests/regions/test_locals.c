@@ -124,6 +124,21 @@ static void unwinding_ends_what_longjmp_passed_by(void **state) {
     assert_counts_down(kept, 2);
 }
 
+static void a_cursor_in_a_register_crosses_arenas(void **state) {
+    (void)state;
+    start_heap("");
+    HRT_REGION(mutator, region);
+    struct cell *list = NULL;
+    hrt_local_cursor cursor = hrt_local_cursor_load(mutator);
+    for (uintptr_t i = 1; i <= 10000; i++) {
+        list =
+            HRT_MAKE_LOCAL_AT(mutator, &cursor, cell_type, struct cell, .next = list, .number = i);
+    }
+    hrt_local_cursor_save(mutator, cursor);
+    assert_int_equal(statistics().bytes_in_use, 10000 * CELL_BYTES);
+    assert_counts_down(list, 10000);
+}
+
 static bool is_resident(const void *address) {
     uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
     unsigned char state = 0;
@@ -346,6 +361,7 @@ int main(void) {
         TEST(a_block_ends_its_region_on_every_way_out),
         TEST(exclave_allocates_in_the_outer_region),
         TEST(unwinding_ends_what_longjmp_passed_by),
+        TEST(a_cursor_in_a_register_crosses_arenas),
         TEST(memory_is_given_back_unless_a_loop_needs_it),
         TEST_WITH(the_limit_fails_cleanly, "local_limit=1M"),
         TEST_WITH(the_limit_fails_cleanly, "local_limit=1M, check_regions"),

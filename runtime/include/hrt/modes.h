@@ -42,25 +42,56 @@ DECODE_INLINE void *hrt_alloc_in(struct hrt_mutator *mutator, enum hrt_mode mode
 /* The slow path of a local HRT_MAKE_IN, which takes the fields from the mutator's `staging`. */
 void *hrt_make_local_slow(struct hrt_mutator *mutator, const struct hrt_type *type, size_t size);
 
+/*
+ * As with hrt_cursor, generated code can keep the local stack's cursor in a register: load it,
+ * allocate with HRT_MAKE_LOCAL_AT, and save it. Until then the runtime does not know of the new
+ * locals, so call nothing else of it, and put them in no root or older object.
+ */
+typedef struct {
+    uintptr_t next;
+} hrt_local_cursor;
+
+DECODE_INLINE hrt_local_cursor hrt_local_cursor_load(const struct hrt_mutator *mutator) {
+    hrt_local_cursor cursor = {(uintptr_t)mutator->locals.shared.cursor};
+    return cursor;
+}
+
+DECODE_INLINE void hrt_local_cursor_save(struct hrt_mutator *mutator, hrt_local_cursor cursor) {
+    hrt_order_stores();
+    mutator->locals.shared.cursor = cursor.next;
+}
+
+DECODE_INLINE void *hrt_make_local_at(struct hrt_mutator *mutator, hrt_local_cursor *cursor,
+                                      const struct hrt_type *type, const void *model, size_t size) {
+    void *object = (void *)cursor->next;
+    if (__builtin_expect(cursor->next + type->local_reach <= mutator->locals.limit, 1)) {
+        cursor->next = hrt_object_fill(object, type, model, size);
+        return object;
+    }
+    hrt_copy_fields(mutator->staging, model, size);
+    hrt_local_cursor_save(mutator, *cursor);
+    object = hrt_make_local_slow(mutator, type, size);
+    *cursor = hrt_local_cursor_load(mutator);
+    return object;
+}
+
 DECODE_INLINE void *hrt_make_in(struct hrt_mutator *mutator, enum hrt_mode mode,
                                 const struct hrt_type *type, const void *model, size_t size) {
     if (mode == HRT_HEAP) {
         return hrt_make(mutator, type, model, size);
     }
-    uint64_t cursor = mutator->locals.shared.cursor;
-    if (__builtin_expect(cursor + type->local_reach > mutator->locals.limit, 0)) {
-        hrt_copy_fields(mutator->staging, model, size);
-        return hrt_make_local_slow(mutator, type, size);
-    }
-    void *object = (void *)(uintptr_t)cursor;
-    uintptr_t next = hrt_object_fill(object, type, model, size);
-    hrt_order_stores();
-    mutator->locals.shared.cursor = next;
+    hrt_local_cursor cursor = hrt_local_cursor_load(mutator);
+    void *object = hrt_make_local_at(mutator, &cursor, type, model, size);
+    hrt_local_cursor_save(mutator, cursor);
     return object;
 }
 
 #define HRT_MAKE_IN(mutator, mode, type, c_type, ...)                                              \
     ((c_type *)hrt_make_in(mutator, mode, type, &(c_type){__VA_ARGS__}, HRT_MAKE_SIZE(c_type)))
+
+#define HRT_MAKE_LOCAL_AT(mutator, cursor, type, c_type, ...)                                      \
+    ((c_type *)hrt_make_local_at(mutator, cursor, type, &(c_type){__VA_ARGS__},                    \
+                                 HRT_MAKE_SIZE(c_type)))
 
 /*
  * Copies to the heap `object` and the locals that it leads to, keeping their sharing and cycles. A
