@@ -159,6 +159,13 @@ static struct heap_finding finding_at(struct checker *checker, enum rule rule, s
     return finding;
 }
 
+/* An object that was freed too early leaves every reference to it dangling. */
+static bool has_same_origin(enum rule rule, const struct heap_finding *earlier,
+                            const struct heap_finding *later) {
+    return (rule == RULE_DANGLING_POINTER || rule == RULE_REGION_DANGLING) &&
+           earlier->word == later->word;
+}
+
 size_t check_add(struct checker *checker, enum rule rule, struct place place, const char *cause,
                  const char *message) {
     if (!check_applies(checker, rule)) {
@@ -173,8 +180,10 @@ size_t check_add(struct checker *checker, enum rule rule, struct place place, co
     }
     uint64_t members = *group >> 32;
     bool is_full = checker->listed[rule] == MAX_FINDINGS_PER_RULE;
-    if (members == MAX_LIKE_FINDINGS || (members > 0 && is_full)) {
-        checker->drafts.items[(uint32_t)*group].finding.folded += 1 + place.folded;
+    struct heap_finding *last = &checker->drafts.items[(uint32_t)*group].finding;
+    if (members == MAX_LIKE_FINDINGS ||
+        (members > 0 && (is_full || has_same_origin(rule, last, &draft.finding)))) {
+        last->folded += 1 + place.folded;
         return (uint32_t)*group;
     }
     if (is_full) {

@@ -153,8 +153,8 @@ static void check_forwardings(struct heap *heap, struct checker *checker) {
                       check_describe_address(checker, heap_object_address(heap, referrers.holder)));
         check_report(checker, RULE_FORWARDING, place,
                      "the collector both kept the object in place and evacuated it",
-                     "%#" PRIx64 " is still forwarded to %s; %" PRIu64
-                     " references go to the original%s and %" PRIu64 " to the copy",
+                     "%#" PRIx64 " is still forwarded to %s; references to the original: %" PRIu64
+                     "%s, to the copy: %" PRIu64,
                      forwarding.original.raw, check_describe_address(checker, forwarding.copy),
                      referrers.to_original, example, referrers.to_copy);
     }

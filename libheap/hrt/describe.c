@@ -100,6 +100,7 @@ void hrt_view_describe(struct heap *heap, struct object_ref object, struct heap_
     out->header_words = type->header_words;
     out->header_codec = codecs[view->codec][view->machine.word_size == 8];
     out->field_count = type->slot_count + elements;
+    out->is_array = type->element_bytes != 0;
     if (type->element_bytes == 0) {
         return;
     }

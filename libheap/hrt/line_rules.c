@@ -61,7 +61,7 @@ static void check_stale_lines(struct heap *heap, struct checker *checker,
     check_report(checker, RULE_STALE_LINE, place,
                  "marks outlived their collection, or the object before them has shrunk",
                  "%" PRIu64 " marked line%s of the block at %#" PRIx64
-                 " hold no survivor, and will not be reused",
+                 " will not be reused, though no survivor lies there",
                  count, count == 1 ? "" : "s", block->start.raw);
 }
 

@@ -37,7 +37,7 @@ static const char *without_keyword(const char *name) {
 static bool points_into_heap(const struct hrt_types *types, const struct dump_member *member) {
     for (uint32_t id = 1; member->kind == DUMP_MEMBER_POINTER && id < types->count; id++) {
         const char *name = types->items[id].struct_name;
-        if (name && strcmp(without_keyword(name), member->type_name) == 0) {
+        if (name && strcmp(without_keyword(name), member->pointee_name) == 0) {
             return true;
         }
     }

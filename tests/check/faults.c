@@ -49,7 +49,7 @@ static void *wild_in_garbage(void) {
 }
 
 static void *interior(void) {
-    return store_name(&sample.old->choice + 1 - (sizeof(void *) == 8));
+    return store_name(&sample.old->choice);
 }
 
 static void *misaligned(void) {

@@ -1,6 +1,7 @@
 #include "report.h"
 
 #include "inspect/inspect.h"
+#include "native/pages.h"
 #include "page/format.h"
 #include "page/value.h"
 
@@ -149,7 +150,7 @@ static void add_finding_lines(struct page *page, const struct heap_finding *find
         page_add_line(page, TONE_PLAIN, link, "    likely cause (a guess): %s", finding->cause);
     }
     if (finding->folded > 0) {
-        page_add_line(page, TONE_PLAIN, link, "    and %s more that follow from it or are like it",
+        page_add_line(page, TONE_PLAIN, link, "    stands for %s more, alike or following from it",
                       format_count(finding->folded).text);
     }
     page_add_line(page, TONE_DIM, link, "    fingerprint: %016" PRIx64, finding->fingerprint);
@@ -228,6 +229,9 @@ bool page_check_under(struct page *page, struct heap *heap, const struct policy 
     report.is_over_budget = policy->has_budget && report.live_bytes > policy->max_live;
     reach_verdict(&report);
     page_set_title(page, "findings");
+    if (!page_crash(page, heap, error)) {
+        return false;
+    }
     page_target(page, heap);
     page_add_facts(page, json_pack("{ss}", "state", heap_state_name(heap_info(heap).state)));
     add_data(&report);
