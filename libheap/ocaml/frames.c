@@ -1,0 +1,147 @@
+/* Frame tables. A unit's table is indexed when one of its frames is first met. */
+#include "units.h"
+
+enum {
+    HAS_DEBUG = 1,
+    HAS_ALLOCATIONS = 2,
+    FLAGS = HAS_DEBUG | HAS_ALLOCATIONS,
+    FIXED_BYTES = 12,
+    MAX_INLINING_DEPTH = 64,
+};
+
+static const struct decode_machine x86_64 = {.word_size = WORD};
+
+static uint64_t round_up(uint64_t value, uint64_t alignment) {
+    return (value + alignment - 1) / alignment * alignment;
+}
+
+/* Returns the descriptor's size, or 0 if it is not all there. */
+static uint64_t parse_descriptor(const struct ocaml_runtime *runtime, heap_addr address,
+                                 struct ocaml_descriptor *out) {
+    struct dump_span span = dump_span(runtime->dump, address);
+    if (span.size < FIXED_BYTES) {
+        return 0;
+    }
+    unsigned frame = decode_u16(x86_64, span.bytes + 8);
+    *out = (struct ocaml_descriptor){
+        .return_address = heap_addr_of(ocaml_word(span.bytes)),
+        .frame_bytes = frame & ~(unsigned)FLAGS,
+        .live_count = decode_u16(x86_64, span.bytes + 10),
+        .live = span.bytes + FIXED_BYTES,
+    };
+    uint64_t size = FIXED_BYTES + 2 * out->live_count;
+    uint64_t record_count = 1;
+    if (frame & HAS_ALLOCATIONS) {
+        record_count = size < span.size ? span.bytes[size] : 0;
+        size += 1 + record_count;
+    }
+    if (frame & HAS_DEBUG) {
+        size = round_up(size, 4);
+        if (record_count > 0 && size + 4 <= span.size) {
+            uint32_t offset = decode_u32(x86_64, span.bytes + size);
+            out->debug = offset == 0 ? heap_addr_of(0) : heap_addr_plus(address, size + offset);
+        }
+        size += 4 * record_count;
+    }
+    return size <= span.size ? round_up(size, WORD) : 0;
+}
+
+struct table_cursor {
+    heap_addr address; /* of the descriptor last read */
+    uint64_t size;
+    uint64_t remaining;
+};
+
+static struct table_cursor table_start(const struct ocaml_runtime *runtime,
+                                       const struct ocaml_unit *unit) {
+    struct table_cursor cursor = {.address = unit->frame_table, .size = WORD};
+    if (!dump_read_word(runtime->dump, unit->frame_table, &cursor.remaining)) {
+        cursor.remaining = 0;
+    }
+    return cursor;
+}
+
+/* Stops early at a descriptor for another unit's code, which only damage can give. */
+static bool table_next(const struct ocaml_runtime *runtime, const struct ocaml_unit *unit,
+                       struct table_cursor *cursor, struct ocaml_descriptor *out) {
+    if (cursor->remaining == 0) {
+        return false;
+    }
+    cursor->remaining--;
+    cursor->address = heap_addr_plus(cursor->address, cursor->size);
+    cursor->size = parse_descriptor(runtime, cursor->address, out);
+    return cursor->size > 0 &&
+           heap_range_contains(unit->code, heap_addr_minus(out->return_address, 1));
+}
+
+static void index_table(struct ocaml_runtime *runtime, struct ocaml_unit *unit) {
+    unit->has_frames = true;
+    struct table_cursor cursor = table_start(runtime, unit);
+    for (struct ocaml_descriptor descriptor; table_next(runtime, unit, &cursor, &descriptor);) {
+        ocaml_put(runtime, &runtime->descriptors, descriptor.return_address.raw,
+                  cursor.address.raw);
+    }
+}
+
+bool ocaml_find_descriptor(struct ocaml_runtime *runtime, heap_addr return_address,
+                           struct ocaml_descriptor *out) {
+    /* The glue calls OCaml code only where a stack, or a callback's part of one, begins. */
+    if (heap_range_contains(runtime->glue, return_address)) {
+        *out = (struct ocaml_descriptor){.return_address = return_address, .returns_to_c = true};
+        return true;
+    }
+    struct ocaml_unit *unit = ocaml_unit_with_code(runtime, heap_addr_minus(return_address, 1));
+    if (unit && !unit->has_frames) {
+        index_table(runtime, unit);
+    }
+    const uint64_t *address = map_find(&runtime->descriptors, return_address.raw);
+    return address && parse_descriptor(runtime, heap_addr_of(*address), out) > 0;
+}
+
+bool ocaml_first_located_descriptor(const struct ocaml_runtime *runtime, struct heap_range code,
+                                    struct ocaml_descriptor *out) {
+    const struct ocaml_unit *unit = ocaml_unit_with_code(runtime, code.start);
+    if (!unit) {
+        return false;
+    }
+    bool found = false;
+    struct table_cursor cursor = table_start(runtime, unit);
+    for (struct ocaml_descriptor descriptor; table_next(runtime, unit, &cursor, &descriptor);) {
+        if (descriptor.debug.raw != 0 &&
+            heap_range_contains(code, heap_addr_minus(descriptor.return_address, 1)) &&
+            (!found || descriptor.return_address.raw < out->return_address.raw)) {
+            *out = descriptor;
+            found = true;
+        }
+    }
+    return found;
+}
+
+bool ocaml_read_location(const struct ocaml_runtime *runtime, heap_addr record,
+                         struct ocaml_location *out) {
+    uint64_t packed;
+    for (unsigned depth = 0;; depth++) {
+        if (depth == MAX_INLINING_DEPTH || !dump_read_word(runtime->dump, record, &packed)) {
+            return false;
+        }
+        if ((packed & 1) == 0) {
+            break;
+        }
+        record = heap_addr_plus(record, WORD);
+    }
+    /* From 5.2 the top bit picks a long form, and the short one has a narrower line number. */
+    bool has_forms = runtime->series >= OCAML_5_2;
+    bool is_long = has_forms && packed >> 63;
+    out->line = (uint32_t)(is_long ? packed >> 44 & 0x7ffff : packed >> (has_forms ? 51 : 44));
+
+    heap_addr names = heap_addr_plus(record, packed & 0x3fffffc);
+    uint8_t file_offset[4];
+    if (!dump_read(runtime->dump, names, file_offset, sizeof file_offset)) {
+        return false;
+    }
+    int64_t distance = (int32_t)decode_u32(x86_64, file_offset);
+    return dump_read_string(runtime->dump, heap_addr_plus(names, (uint64_t)distance), out->file,
+                            sizeof out->file) &&
+           dump_read_string(runtime->dump, heap_addr_plus(names, is_long ? 12 : 4), out->function,
+                            sizeof out->function);
+}

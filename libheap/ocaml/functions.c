@@ -1,0 +1,202 @@
+/* Names for code: from symbols, from DWARF lines, and from the frame tables, which survive strip.
+ */
+#include "names.h"
+
+#include "units.h"
+
+#include <dump/debug.h>
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    MAX_APPLICATIONS = 256,
+    MAX_INLINED = 16,
+};
+
+static const char prefix[] = "caml";
+
+/* "camlStdlib__List.$40_12" becomes "Stdlib.List.@_12". */
+static void demangle(const char *symbol, size_t length, char *name, size_t size) {
+    size_t used = 0;
+    for (size_t i = strlen(prefix); i < length && used + 1 < size; i++) {
+        char character = symbol[i];
+        if (character == '_' && i + 2 < length && symbol[i + 1] == '_' && used > 0 &&
+            name[used - 1] != '.') {
+            character = '.';
+            i++;
+        } else if (character == '$' && i + 2 < length && isxdigit((unsigned char)symbol[i + 1]) &&
+                   isxdigit((unsigned char)symbol[i + 2])) {
+            character = (char)strtol((const char[]){symbol[i + 1], symbol[i + 2], 0}, NULL, 16);
+            i += 2;
+        }
+        name[used++] = character;
+    }
+    name[used] = '\0';
+}
+
+void ocaml_unit_name(const struct ocaml_unit *unit, char *name, size_t size) {
+    demangle(unit->symbol, unit->stem_length, name, size);
+}
+
+/* Leaves out the compiler's serial number, which changes from build to build. */
+static void name_symbol(const char *symbol, char *name, size_t size) {
+    size_t length = strlen(symbol);
+    if (strncmp(symbol, prefix, strlen(prefix)) != 0 ||
+        !isupper((unsigned char)symbol[strlen(prefix)])) {
+        snprintf(name, size, "%s", symbol);
+        return;
+    }
+    size_t stem = length;
+    while (isdigit((unsigned char)symbol[stem - 1])) {
+        stem--;
+    }
+    demangle(symbol, stem < length && symbol[stem - 1] == '_' ? stem - 1 : length, name, size);
+}
+
+static bool is_anonymous(const char *name) {
+    const char *last = strrchr(name, '.');
+    return last && strcmp(last, ".fun") == 0;
+}
+
+static const char *format_location(struct heap *heap, const char *function, const char *qualifier,
+                                   const char *file, uint32_t line) {
+    if (!file || line == 0) {
+        return string_pool_intern(&heap->names, function);
+    }
+    const char *slash = strrchr(file, '/');
+    return string_pool_format(&heap->names, "%s (%s%s:%" PRIu32 ")", function, qualifier,
+                              slash ? slash + 1 : file, line);
+}
+
+/* With the line of `site` if DWARF has it, and otherwise that of the function's first call. */
+static const char *name_code(struct heap *heap, heap_addr site, bool is_entry) {
+    const struct ocaml_runtime *runtime = ocaml_of(heap);
+    struct dump_symbol symbol;
+    if (!dump_symbol_at(heap->dump, site, &symbol)) {
+        return string_pool_intern(&heap->names, "unknown code");
+    }
+    char name[HEAP_NAME_SIZE];
+    name_symbol(symbol.name, name, sizeof name);
+    struct dump_location lines[MAX_INLINED];
+    size_t count = dump_locate(heap->dump, is_entry ? symbol.address : site, lines, MAX_INLINED);
+    bool has_line = count > 0 && lines[count - 1].line > 0;
+
+    struct ocaml_descriptor descriptor;
+    struct ocaml_location location;
+    struct heap_range code = {symbol.address, symbol.size};
+    bool has_record = (!has_line || is_anonymous(name)) &&
+                      ocaml_first_located_descriptor(runtime, code, &descriptor) &&
+                      ocaml_read_location(runtime, descriptor.debug, &location);
+    /* Only the record says which function an anonymous one lies in. */
+    const char *function = has_record && is_anonymous(name) && strstr(location.function, "(fun)")
+                               ? location.function
+                               : name;
+    if (has_line) {
+        return format_location(heap, function, "", lines[count - 1].file, lines[count - 1].line);
+    }
+    return has_record ? format_location(heap, function, "near ", location.file, location.line)
+                      : string_pool_intern(&heap->names, function);
+}
+
+const char *ocaml_function_name(struct heap *heap, heap_addr code) {
+    struct map *cache = &ocaml_of(heap)->names->functions;
+    const char *known = ocaml_recall(cache, code.raw);
+    return known ? known : ocaml_remember(cache, code.raw, name_code(heap, code, true));
+}
+
+static const char *name_frame(struct heap *heap, heap_addr code) {
+    struct ocaml_runtime *runtime = ocaml_of(heap);
+    struct ocaml_descriptor descriptor;
+    struct ocaml_location location;
+    bool is_call = ocaml_find_descriptor(runtime, code, &descriptor);
+    if (is_call && descriptor.debug.raw != 0 &&
+        ocaml_read_location(runtime, descriptor.debug, &location) && location.function[0] != '\0') {
+        return format_location(heap, location.function, "", location.file, location.line);
+    }
+    return name_code(heap, heap_addr_minus(code, is_call), false);
+}
+
+const char *ocaml_frame_name(struct heap *heap, heap_addr code) {
+    struct map *cache = &ocaml_of(heap)->names->frames;
+    const char *known = ocaml_recall(cache, code.raw);
+    return known ? known : ocaml_remember(cache, code.raw, name_frame(heap, code));
+}
+
+/* One function of a closure. Mutually recursive functions share a block. */
+struct entry {
+    struct ocaml_block block;
+    heap_addr code;
+    int arity;
+};
+
+static bool read_entry(const struct heap *heap, const struct ocaml_block *block, uint64_t first,
+                       struct entry *out) {
+    if (block->tag != DECODE_OCAML_CLOSURE || first + 1 >= block->size) {
+        return false;
+    }
+    uint64_t info = ocaml_field(block, first + 1);
+    int arity = ocaml_of(heap)->series >= OCAML_4_12 ? decode_ocaml_closure_arity(info)
+                                                     : (int)decode_ocaml_int(info);
+    /* With several arguments, the first word is a shared routine that collects them. */
+    bool has_own_word = arity != 0 && arity != 1 && first + 2 < block->size;
+    *out = (struct entry){*block, {ocaml_field(block, has_own_word ? first + 2 : first)}, arity};
+    return true;
+}
+
+static bool read_last_field(const struct heap *heap, const struct entry *entry, struct entry *out) {
+    uint64_t value = ocaml_field(&entry->block, entry->block.size - 1);
+    struct ocaml_block block;
+    if (!ocaml_block_from(heap, value, &block)) {
+        return false;
+    }
+    uint64_t first = (value - block.address.raw) / WORD;
+    return read_entry(heap, &block, first < block.size ? first : 0, out);
+}
+
+/* The routines that curry live in the start-up code, with no functions of the program's own. */
+static bool is_currying(const struct ocaml_runtime *runtime, heap_addr code) {
+    const struct ocaml_unit *unit = ocaml_unit_with_code(runtime, code);
+    return unit && unit->symbol[strlen(prefix)] == '_';
+}
+
+/*
+ * Applying a known function to too few arguments compiles to an anonymous function. It holds the
+ * arguments given, then the original, and takes the rest.
+ */
+static bool wraps(struct heap *heap, const struct entry *entry, const struct entry *inner) {
+    uint64_t held = entry->block.size - ocaml_first_value(ocaml_of(heap), &entry->block);
+    struct dump_symbol symbol;
+    if (held < 2 || entry->arity < 1 || inner->arity != entry->arity + (int64_t)held - 1 ||
+        !dump_symbol_at(heap->dump, entry->code, &symbol)) {
+        return false;
+    }
+    char name[HEAP_NAME_SIZE];
+    name_symbol(symbol.name, name, sizeof name);
+    return is_anonymous(name);
+}
+
+struct ocaml_function ocaml_closure_function(struct heap *heap, const struct ocaml_block *closure) {
+    struct ocaml_function function = {0};
+    struct entry entry;
+    if (!read_entry(heap, closure, 0, &entry)) {
+        return function;
+    }
+    for (unsigned i = 0; i < MAX_APPLICATIONS; i++) {
+        struct entry inner;
+        if (!read_last_field(heap, &entry, &inner)) {
+            break;
+        }
+        if (!is_currying(ocaml_of(heap), entry.code)) {
+            if (!wraps(heap, &entry, &inner)) {
+                break;
+            }
+            function.wrapper = function.wrapper.raw != 0 ? function.wrapper : entry.code;
+        }
+        function.is_partial = true;
+        entry = inner;
+    }
+    function.code = entry.code;
+    return function;
+}

@@ -1,0 +1,94 @@
+/*
+ * Finds units by their symbols. The runtime's own tables would do for those that are linked in, but
+ * they give no names, and OCaml 5 keeps no record of a plugin's data.
+ */
+#include "units.h"
+
+#include <stdio.h>
+
+static const char data_begin[] = "data_begin";
+
+/* `begin` names a unit's data; this is the address of the same unit's `part`, or 0. */
+static heap_addr sibling(const struct ocaml_runtime *runtime, const struct dump_symbol *begin,
+                         const char *part) {
+    char name[1024];
+    int prefix_length = (int)(strlen(begin->name) - strlen(data_begin));
+    snprintf(name, sizeof name, "%.*s%s", prefix_length, begin->name, part);
+    struct dump_symbol symbol;
+    bool found = dump_symbol_find_in(runtime->dump, begin->module, name, &symbol);
+    return found ? symbol.address : heap_addr_of(0);
+}
+
+static struct heap_range range_between(heap_addr start, heap_addr end) {
+    return (struct heap_range){start, end.raw > start.raw ? end.raw - start.raw : 0};
+}
+
+static void add_unit(struct ocaml_runtime *runtime, const struct dump_symbol *begin) {
+    size_t length = strlen(begin->name) - strlen(data_begin);
+    /* The separator has been "__", "." and "$". */
+    size_t separator_length = begin->name[length - 1] == '_' ? 2 : 1;
+    struct ocaml_unit unit = {
+        .symbol = begin->name,
+        .stem_length = length - separator_length,
+        .code = range_between(sibling(runtime, begin, "code_begin"),
+                              sibling(runtime, begin, "code_end")),
+        .data = range_between(begin->address, sibling(runtime, begin, "data_end")),
+        .frame_table = sibling(runtime, begin, "frametable"),
+        .globals = sibling(runtime, begin, "gc_roots"),
+    };
+    if (unit.frame_table.raw != 0) {
+        ocaml_push(runtime, &runtime->units, unit);
+    }
+}
+
+static bool begins_unit(const char *name) {
+    size_t length = strlen(name);
+    return strncmp(name, "caml", 4) == 0 && length > strlen("caml__") + strlen(data_begin) &&
+           strcmp(name + length - strlen(data_begin), data_begin) == 0;
+}
+
+static int compare_units(const void *left, const void *right) {
+    const struct ocaml_unit *a = left;
+    const struct ocaml_unit *b = right;
+    int order = COMPARE(a->code.start.raw, b->code.start.raw);
+    return order != 0 ? order : COMPARE(a->code.size, b->code.size);
+}
+
+void ocaml_find_units(struct ocaml_runtime *runtime, const struct dump_module *module) {
+    size_t known = runtime->units.count;
+    size_t cursor = 0;
+    struct dump_symbol symbol;
+    while (dump_symbol_next(runtime->dump, module, &cursor, &symbol)) {
+        if (begins_unit(symbol.name)) {
+            add_unit(runtime, &symbol);
+        }
+    }
+    if (runtime->units.count > known) {
+        vector_sort(&runtime->units, compare_units);
+    }
+}
+
+static int compare_with_code(const void *key, const void *element) {
+    const heap_addr *address = key;
+    const struct ocaml_unit *unit = element;
+    if (heap_range_contains(unit->code, *address)) {
+        return 0;
+    }
+    return address->raw < unit->code.start.raw ? -1 : 1;
+}
+
+struct ocaml_unit *ocaml_unit_with_code(const struct ocaml_runtime *runtime, heap_addr address) {
+    return bsearch(&address, runtime->units.items, runtime->units.count, sizeof(struct ocaml_unit),
+                   compare_with_code);
+}
+
+const struct ocaml_unit *ocaml_unit_named(const struct ocaml_runtime *runtime, const char *stem) {
+    for (size_t i = 0; i < runtime->units.count; i++) {
+        const struct ocaml_unit *unit = &runtime->units.items[i];
+        if (unit->stem_length == strlen(stem) &&
+            strncmp(unit->symbol, stem, unit->stem_length) == 0) {
+            return unit;
+        }
+    }
+    return NULL;
+}

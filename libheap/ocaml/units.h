@@ -1,0 +1,41 @@
+/* Compilation units, and the frame tables that describe their stacks. */
+#ifndef OCAML_UNITS_H
+#define OCAML_UNITS_H
+
+#include "runtime.h"
+
+/* Adds the units of one executable or plugin, from its symbols. */
+void ocaml_find_units(struct ocaml_runtime *runtime, const struct dump_module *module);
+
+/* Each gives NULL if there is none. */
+struct ocaml_unit *ocaml_unit_with_code(const struct ocaml_runtime *runtime, heap_addr address);
+const struct ocaml_unit *ocaml_unit_named(const struct ocaml_runtime *runtime, const char *stem);
+
+/* A call from OCaml code at which the collector may run. */
+struct ocaml_descriptor {
+    heap_addr return_address;
+    bool returns_to_c;
+    uint64_t frame_bytes;
+    size_t live_count;
+    const uint8_t *live; /* 16 bits each: an offset in the frame or, if odd, a register */
+    heap_addr debug;     /* its first debug record, or 0 */
+};
+
+bool ocaml_find_descriptor(struct ocaml_runtime *runtime, heap_addr return_address,
+                           struct ocaml_descriptor *out);
+
+/* Of the descriptors in `code` that have a debug record, the one at the lowest address. */
+bool ocaml_first_located_descriptor(const struct ocaml_runtime *runtime, struct heap_range code,
+                                    struct ocaml_descriptor *out);
+
+struct ocaml_location {
+    char function[HEAP_NAME_SIZE]; /* "Server.handle.(fun)" */
+    char file[HEAP_NAME_SIZE];
+    uint32_t line;
+};
+
+/* Decodes a debug record. For inlined code, it gives the function that the code now lies in. */
+bool ocaml_read_location(const struct ocaml_runtime *runtime, heap_addr record,
+                         struct ocaml_location *out);
+
+#endif
