@@ -8,3 +8,9 @@ foreach name : ['random_graphs']
   )
   test(name, program, suite: 'analysis', timeout: 300)
 endforeach
+
+shapes = executable('shapes', 'fixtures/shapes.c',
+  include_directories: tests_include,
+  dependencies: hrt_unsanitized_dep,
+  override_options: ['b_sanitize=none'],
+)
