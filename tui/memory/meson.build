@@ -1,6 +1,7 @@
 tui_sources += files(
   'commands.c',
   'diff.c',
+  'export.c',
   'find.c',
   'ignore.c',
   'leaks.c',

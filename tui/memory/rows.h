@@ -6,16 +6,6 @@
 #include "memory.h"
 #include "page/format.h"
 
-/* Starts a row with the object's keys, its retained_bytes and its share of the heap. */
-bool rows_retainer(struct heap *heap, heap_id object, struct row *row, struct heap_error *error);
-
-/* Adds a table with a row for each of `objects`, which it takes over. */
-bool rows_add_objects(struct page *page, struct table table, struct heap_objects *objects,
-                      struct heap_error *error);
-
-/* The object of a row in such a table. */
-heap_id rows_object(const struct table *table, size_t index);
-
 /* An option that limits rows, where 0 stands for no limit. Leaves `limit` alone if not given. */
 bool rows_limit(const struct invocation *invocation, const char *option, size_t *limit,
                 struct heap_error *error);

@@ -8,15 +8,57 @@ enum {
 
 static const char nothing_reachable[] = "No object is reachable.";
 
+static heap_id object_in_row(const struct table *table, size_t index) {
+    const struct heap_objects *objects = table->context;
+    return objects->items[index];
+}
+
+static void release_objects(void *objects) {
+    heap_objects_deinit(objects);
+    free(objects);
+}
+
+/* Adds a table with a row for each of `objects`, which it takes over. */
+static bool add_objects(struct page *page, struct table table, struct heap_objects *objects,
+                        struct heap_error *error) {
+    struct heap_objects *kept = malloc(sizeof *kept);
+    if (!kept) {
+        heap_objects_deinit(objects);
+        return heap_fail_memory(error);
+    }
+    *kept = *objects;
+    table.row_count = kept->count;
+    table.context = kept;
+    table.release = release_objects;
+    page_add_table(page, table);
+    return true;
+}
+
 static bool instance_row(const struct table *table, size_t index, struct row *row,
                          struct heap_error *error) {
-    return rows_retainer(table->heap, rows_object(table, index), row, error);
+    heap_id object = object_in_row(table, index);
+    struct heap_retention own;
+    struct heap_retention largest;
+    uint64_t total;
+    if (!heap_retention(table->heap, object, &own, error) ||
+        !heap_retention(table->heap, object_in_row(table, 0), &largest, error) ||
+        !heap_retained_total(table->heap, &total, error)) {
+        return false;
+    }
+    row->link = link_to_object(object);
+    row->values = value_object(table->heap, object, error);
+    return row->values &&
+           value_extend(row->values,
+                        json_pack("{so so so}", "retained_bytes", value_count(own.bytes), "share",
+                                  value_share(own.bytes, total), "share_of_largest",
+                                  value_share(own.bytes, largest.bytes)),
+                        error);
 }
 
 static bool retainer_row(const struct table *table, size_t index, struct row *row,
                          struct heap_error *error) {
     uint64_t cells;
-    if (!heap_chain_length(table->heap, rows_object(table, index), &cells, error) ||
+    if (!heap_chain_length(table->heap, object_in_row(table, index), &cells, error) ||
         !instance_row(table, index, row, error)) {
         return false;
     }
@@ -34,7 +76,7 @@ static bool top_row(const struct table *table, size_t index, struct row *row,
     if (!retainer_row(table, index, row, error)) {
         return false;
     }
-    json_t *path = value_path_to(table->heap, rows_object(table, index), error);
+    json_t *path = value_path_to(table->heap, object_in_row(table, index), error);
     return path && value_extend(row->values, json_pack("{so}", "path", path), error);
 }
 
@@ -43,7 +85,7 @@ static bool dominated_row(const struct table *table, size_t index, struct row *r
                           struct heap_error *error) {
     CLEANUP(heap_path_deinit) struct heap_path path = {0};
     return retainer_row(table, index, row, error) &&
-           heap_path_to(table->heap, rows_object(table, index), &path, error) &&
+           heap_path_to(table->heap, object_in_row(table, index), &path, error) &&
            (path.count == 0 ||
             value_extend(row->values,
                          json_pack("{so}", "held_as", value_text(path.steps[path.count - 1].label)),
@@ -53,7 +95,7 @@ static bool dominated_row(const struct table *table, size_t index, struct row *r
 static const struct column retainer_columns[] = {
     {"retained_bytes", "retained", FORMAT_BYTES},
     {"share", "share", FORMAT_SHARE},
-    {"share", "", FORMAT_BAR},
+    {"share_of_largest", "", FORMAT_BAR},
     {"held_as", "held as", FORMAT_TEXT},
     {"type", "type", FORMAT_TEXT},
     {"preview", "value", FORMAT_TEXT},
@@ -81,8 +123,7 @@ bool page_top(struct page *page, struct heap *heap, size_t limit, struct heap_er
     };
     struct heap_objects largest;
     page_set_title(page, "largest");
-    return heap_largest(heap, limit, &largest, error) &&
-           rows_add_objects(page, table, &largest, error);
+    return heap_largest(heap, limit, &largest, error) && add_objects(page, table, &largest, error);
 }
 
 bool page_dominated(struct page *page, struct heap *heap, heap_id object,
@@ -101,7 +142,7 @@ bool page_dominated(struct page *page, struct heap *heap, heap_id object,
         return false;
     }
     page_set_title(page, "%s", holder.type);
-    return rows_add_objects(page, table, &children, error);
+    return add_objects(page, table, &children, error);
 }
 
 bool page_instances(struct page *page, struct heap *heap, const char *type,
@@ -116,7 +157,7 @@ bool page_instances(struct page *page, struct heap *heap, const char *type,
     struct heap_objects instances;
     page_set_title(page, "%s", type);
     return heap_group_members(heap, HEAP_GROUP_TYPE, type, &instances, error) &&
-           rows_add_objects(page, table, &instances, error);
+           add_objects(page, table, &instances, error);
 }
 
 /* clang-format off */

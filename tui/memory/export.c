@@ -1,0 +1,153 @@
+#include "cli/parse.h"
+#include "page/print.h"
+#include "page/progress.h"
+#include "rows.h"
+
+#include <heap/export.h>
+#include <support/whole_file.h>
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+    USUAL_DEPTH = 2
+};
+
+struct job {
+    struct heap *heap;
+    struct heap_export_options options;
+    const char *path; /* NULL for standard output */
+    struct heap_error *error;
+    bool is_explained; /* the failure is in `error` rather than errno */
+};
+
+static bool export_to_file(int file, void *context) {
+    struct job *job = context;
+    int copy = dup(file);
+    FILE *stream = copy < 0 ? NULL : fdopen(copy, "w");
+    if (!stream) {
+        cleanup_close(&copy);
+        return false;
+    }
+    job->is_explained = !heap_export(job->heap, &job->options, stream, job->error);
+    return fclose(stream) == 0 && !job->is_explained;
+}
+
+static bool write_export(struct job *job) {
+    if (!job->path) {
+        progress_pause();
+        return heap_export(job->heap, &job->options, stdout, job->error);
+    }
+    bool is_written = whole_file_write(job->path, export_to_file, job);
+    if (!is_written && !job->is_explained) {
+        heap_error_set(job->error, HEAP_ERROR_SYSTEM, "cannot write %s: %s", job->path,
+                       strerror(errno));
+    }
+    return is_written;
+}
+
+static bool choose_format(const struct invocation *invocation, struct job *job) {
+    static const char *const suffixes[] = {
+        [HEAP_EXPORT_HEAPSNAPSHOT] = ".heapsnapshot",
+        [HEAP_EXPORT_CSV] = ".csv",
+        [HEAP_EXPORT_FOLDED] = ".folded",
+        [HEAP_EXPORT_DOT] = ".dot",
+    };
+    const char *suffix = job->path ? strrchr(job->path, '.') : NULL;
+    unsigned format = UINT_MAX;
+    for (unsigned i = 0; suffix && i < COUNT_OF(suffixes); i++) {
+        format = strcasecmp(suffix, suffixes[i]) == 0 ? i : format;
+    }
+    if (!invocation_choice(invocation, "format", &format, job->error)) {
+        return false;
+    }
+    job->options.format = (enum heap_export_format)format;
+    return format != UINT_MAX ||
+           heap_fail(job->error, HEAP_ERROR_ARGUMENT,
+                     "export needs --format heapsnapshot, csv, folded or dot");
+}
+
+static bool is_same_file(const char *left, const char *right) {
+    struct stat left_status;
+    struct stat right_status;
+    return left && right && stat(left, &left_status) == 0 && stat(right, &right_status) == 0 &&
+           left_status.st_dev == right_status.st_dev && left_status.st_ino == right_status.st_ino;
+}
+
+static bool read_options(const struct invocation *invocation, struct job *job) {
+    const char *path = invocation_value(invocation, "output");
+    uint64_t depth = USUAL_DEPTH;
+    job->path = path && strcmp(path, "-") == 0 ? NULL : path;
+    if (!choose_format(invocation, job) ||
+        !invocation_count(invocation, "depth", &depth, job->error)) {
+        return false;
+    }
+    job->options.depth = depth < UINT_MAX ? (unsigned)depth : UINT_MAX;
+    job->options.redact = invocation_value(invocation, "redact") != NULL;
+    if (!path && isatty(STDOUT_FILENO)) {
+        return heap_fail(job->error, HEAP_ERROR_ARGUMENT,
+                         "export needs -o FILE, or -o - for the terminal");
+    }
+    if (is_same_file(job->path, invocation->targets.items[0].path)) {
+        return heap_fail(job->error, HEAP_ERROR_ARGUMENT, "-o %s would overwrite the dump itself",
+                         path);
+    }
+    return true;
+}
+
+static bool export(const struct invocation *invocation, struct job *job) {
+    const char *object = invocation->operands.count > 0 ? invocation->operands.items[0]
+                                                        : invocation_value(invocation, "object");
+    if (!read_options(invocation, job)) {
+        return false;
+    }
+    if (object && job->options.format != HEAP_EXPORT_DOT) {
+        return heap_fail(
+            job->error, HEAP_ERROR_ARGUMENT,
+            "only --format dot takes an OBJECT (\"%s\"); the others hold the whole heap", object);
+    }
+    struct heap_options options = invocation_heap_options(invocation);
+    job->heap = target_open(invocation->targets.items[0], &options, job->error);
+    return job->heap &&
+           (!object || parse_object(job->heap, object, &job->options.object, job->error)) &&
+           write_export(job);
+}
+
+static enum status run_export(const struct invocation *invocation) {
+    struct heap_error error;
+    struct job job = {.options.object = HEAP_NO_OBJECT, .error = &error};
+    enum status status = export(invocation, &job) ? STATUS_OK : print_failure(&error);
+    if (status == STATUS_OK) {
+        AUTO_PAGE struct page warnings = {0};
+        rows_add_notes(&warnings, job.heap);
+        progress_pause();
+        status = print_text(&warnings, stderr, &error) ? STATUS_OK : STATUS_ERROR;
+    }
+    heap_close(job.heap);
+    return status;
+}
+
+static const struct command_option export_options[] = {
+    {"format", 0, "heapsnapshot|csv|folded|dot", "unless the name of the file says"},
+    {"output", 'o', "FILE", "where to write; - or none for standard output"},
+    {"redact", 0, NULL, "leave out the contents of strings"},
+    {"object", 0, "OBJECT", "for dot: the same as the operand"},
+    {"depth", 0, "N", "for dot: how many references to follow (2 unless given)"},
+    {0},
+};
+
+const struct command command_export = {
+    .name = "export",
+    .operands = "TARGET [OBJECT]",
+    .summary = "The heap for DevTools, SQL, a flame graph or Graphviz",
+    .details =
+        "heapsnapshot opens in Chrome DevTools, csv loads into DuckDB or SQLite, folded is the "
+        "dominator tree as stacks for a flame graph, and dot draws the neighbourhood of OBJECT, "
+        "or of the object that retains most.",
+    .options = export_options,
+    .targets = TARGET_ONE,
+    .max_operands = 1,
+    .run = run_export,
+};
