@@ -30,7 +30,7 @@ libheap = both_libraries('heap',
 
 heap_dep = declare_dependency(
   include_directories: [heap_include, decode_include],
-  link_whole: libheap.get_static_lib(),
+  link_with: libheap.get_static_lib(),
 )
 # For tests of the inner workings.
 heap_internal_dep = declare_dependency(

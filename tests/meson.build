@@ -18,6 +18,7 @@ testing_dep = declare_dependency(
   dependencies: [cmocka_dep, jansson_dep, support_dep],
 )
 
+subdir('ocaml')
 subdir('decode')
 subdir('dump')
 subdir('collector')
@@ -25,7 +26,6 @@ subdir('values')
 subdir('regions')
 subdir('commands')
 subdir('check')
-subdir('ocaml')
 subdir('analysis')
 subdir('browser')
 subdir('bench')

@@ -3,7 +3,6 @@
 
 #include <dump/symbols.h>
 
-#pragma weak backend_ocaml
 /* OCaml goes first, since libhrt may have to scan memory to rule itself out. */
 static const struct backend *const backends[] = {&backend_ocaml, &backend_hrt};
 
@@ -28,9 +27,6 @@ static bool choose_backend(struct heap *heap, const struct backend *only,
                            struct heap_error *error) {
     for (size_t i = 0; i < (only ? 1 : COUNT_OF(backends)); i++) {
         heap->backend = only ? only : backends[i];
-        if (!heap->backend) {
-            continue;
-        }
         enum recognition recognition = heap->backend->recognize(heap, error);
         if (recognition != RECOGNITION_NOT_MINE) {
             return recognition == RECOGNITION_MINE;
