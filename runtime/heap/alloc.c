@@ -361,6 +361,9 @@ static void *take_for_staged(struct hrt_mutator *mutator, struct request request
 }
 
 void *hrt_make_slow(struct hrt_mutator *mutator, const struct hrt_type *type, size_t size) {
+    if (hrt_round_up(size, DECODE_GRANULE) != type->bytes) {
+        __builtin_trap(); /* HRT_MAKE was given another type's struct, and would corrupt the heap */
+    }
     struct request request = {type, 0, type->bytes, 0};
     char *object = take_quickly(hrt_thread_of(mutator), &request);
     object = object ? object : take_for_staged(mutator, request, __builtin_return_address(0));

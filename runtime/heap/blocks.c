@@ -83,8 +83,7 @@ static bool make_room_for_runs(void) {
     const struct decode_spaces *spaces = &hrt_descriptor.spaces;
     size_t needed = spaces->runs.count.word + MAX_HOLES;
     if (needed > search.committed_runs) {
-        size_t capacity = hrt_max(hrt_block_count(), 1) * MAX_HOLES;
-        size_t count = hrt_min(2 * needed, capacity);
+        size_t count = needed + HRT_SPARE_RUNS - MAX_HOLES;
         if (!hrt_memory_commit(hrt_cell_pointer(spaces->runs.address),
                                count * sizeof(struct decode_run))) {
             return false;

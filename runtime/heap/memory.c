@@ -87,7 +87,8 @@ static uint64_t lay_out(uint64_t base, uint64_t max_bytes) {
     spaces->marks.word = carve(&next, size / HRT_BYTES_PER_BITMAP_BYTE);
     spaces->lines.word = carve(&next, block_bytes / DECODE_LINE_BYTES);
     spaces->blocks.address.word = carve(&next, block_bytes / BYTES_PER_BLOCK_BYTE);
-    spaces->runs.address.word = carve(&next, block_bytes / BYTES_PER_RUN_BYTE);
+    spaces->runs.address.word =
+        carve(&next, block_bytes / BYTES_PER_RUN_BYTE + HRT_SPARE_RUNS * sizeof(struct decode_run));
     if (hrt_heap.options.sites) {
         spaces->site_indexes.word = carve(&next, size / BYTES_PER_SITE_BYTE);
     }

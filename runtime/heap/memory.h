@@ -9,6 +9,11 @@ enum {
     HRT_COMMIT_BYTES = 2 * HRT_MIB
 };
 
+/* The table of runs has address space for every possible hole, and so many more. */
+enum {
+    HRT_SPARE_RUNS = 4096
+};
+
 size_t hrt_page_bytes(void);
 
 /* Address space that is inaccessible, and left out of cores, until it is committed. Or NULL. */

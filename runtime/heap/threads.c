@@ -210,7 +210,9 @@ static uintptr_t barrier_mask(void) {
     if (hrt_heap.options.check_regions) {
         return UINTPTR_MAX;
     }
-    return hrt_heap.options.no_generations ? 0 : decode_header_with_color(0, DECODE_COLOR_OLD);
+    return hrt_heap.options.no_generations
+               ? 0
+               : (uintptr_t)decode_header_with_color(0, DECODE_COLOR_OLD);
 }
 
 static bool attach_locked(struct heap_error *error) {

@@ -170,7 +170,7 @@ static void put_memory(struct writer *writer, const struct hrt_mapping *mapping)
     writer->offset = base + mapping->saved;
 }
 
-/* The executable's own header says which machine and ABI this is. */
+/* Our own ELF header says which machine and ABI this is. */
 static ElfW(Ehdr) core_header(size_t segment_count) {
     extern const ElfW(Ehdr) own_header __asm__("__ehdr_start")
         __attribute__((visibility("hidden")));

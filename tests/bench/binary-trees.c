@@ -39,15 +39,33 @@ static struct node *build(struct hrt_mutator *mutator, int depth) {
     return built.tree;
 }
 
+struct built_local {
+    struct node *tree;
+    hrt_local_cursor cursor;
+};
+
+static inline struct built_local make_local(struct hrt_mutator *mutator, hrt_local_cursor cursor,
+                                            struct node *left, struct node *right) {
+    struct node *node = checked(
+        HRT_MAKE_LOCAL_AT(mutator, &cursor, node_type, struct node, .left = left, .right = right));
+    return (struct built_local){node, cursor};
+}
+
 /* Locals never move, so they need no roots. */
-static struct node *build_local(struct hrt_mutator *mutator, int depth) {
+static struct built_local build_local_at(struct hrt_mutator *mutator, hrt_local_cursor cursor,
+                                         int depth) {
     if (depth == 0) {
-        return checked(HRT_MAKE_IN(mutator, HRT_LOCAL, node_type, struct node, .left = NULL));
+        return make_local(mutator, cursor, NULL, NULL);
     }
-    struct node *left = build_local(mutator, depth - 1);
-    struct node *right = build_local(mutator, depth - 1);
-    return checked(
-        HRT_MAKE_IN(mutator, HRT_LOCAL, node_type, struct node, .left = left, .right = right));
+    struct built_local left = build_local_at(mutator, cursor, depth - 1);
+    struct built_local right = build_local_at(mutator, left.cursor, depth - 1);
+    return make_local(mutator, right.cursor, left.tree, right.tree);
+}
+
+static struct node *build_local(struct hrt_mutator *mutator, int depth) {
+    struct built_local built = build_local_at(mutator, hrt_local_cursor_load(mutator), depth);
+    hrt_local_cursor_save(mutator, built.cursor);
+    return built.tree;
 }
 
 static long count(const struct node *node) {

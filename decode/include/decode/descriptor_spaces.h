@@ -8,8 +8,8 @@
  *     DECODE_TAG_PADDING for alignment, and are walked by their headers.
  *  3. The objects in `large`. These too have a bit in `starts` once they are old.
  *
- * A minor collection adds bits to `starts`. A major one leaves it alone and sets bits in `marks`,
- * for evacuated copies too, then exchanges the two in DECODE_PHASE_SWEEPING. So throughout
+ * A minor collection adds bits to `starts`, for evacuated copies too. A major one leaves it alone
+ * and sets bits in `marks`, then exchanges the two in DECODE_PHASE_SWEEPING. So throughout
  * DECODE_PHASE_MARKING the list above still holds, with the addition of `marks`. An object is
  * copied, then marked, and only then is the original's header changed to a forwarding one.
  *

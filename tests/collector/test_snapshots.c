@@ -1,0 +1,188 @@
+/* Snapshots and the other instruments, seen from outside the program. */
+#include "signals.h"
+#include "support/cli.h"
+#include "support/testing.h"
+
+#include <glob.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+static const char *subject(void) {
+    return built_path("tests/collector/subject");
+}
+
+static size_t count_files(const char *prefix) {
+    glob_t found;
+    size_t count = glob(text("%s*", prefix), 0, NULL, &found) == 0 ? found.gl_pathc : 0;
+    globfree(&found);
+    return count;
+}
+
+/* Runs a scenario, and returns the prefix of its snapshots, whose names end in "COUNT-REASON". */
+static const char *run_scenario(int status, const char *scenario, const char *options) {
+    const char *prefix = scratch_path("snapshot-");
+    expect_status(status,
+                  run("env", text("HRT_OPTIONS=%s,snapshot_path=%s%%n-%%r", options, prefix),
+                      subject(), scenario));
+    return prefix;
+}
+
+static void assert_holds_list(const char *path) {
+    expect_status(0, heapscope("check", path));
+    json_t *summary = heapscope_json(0, "summary", path);
+    assert_int_equal(integer_at(summary, "reachable.objects"), 1000);
+    assert_int_equal(integer_at(summary, "reachable.bytes"), 24000);
+}
+
+static const char *take_snapshot(void) {
+    const char *path = scratch_path("snapshot");
+    expect_status(0, run(subject(), "snapshot", path));
+    return path;
+}
+
+static void a_snapshot_is_private_and_quiescent(void **state) {
+    (void)state;
+    const char *path = take_snapshot();
+    assert_holds_list(path);
+    assert_string_equal(string_at(heapscope_json(0, "summary", path), "state"), "quiescent");
+    struct stat status;
+    assert_int_equal(stat(path, &status), 0);
+    assert_int_equal(status.st_mode & 0777, 0600);
+    assert_int_equal(count_files(path), 1);
+    size_t size;
+    const char *contents = read_file(path, &size);
+    assert_null(memmem(contents, size, "secret from dumps", strlen("secret from dumps")));
+}
+
+static void gdb_reads_globals_and_stacks(void **state) {
+    (void)state;
+    need_program("gdb");
+    const char *out = run("gdb", "-nx", "-batch", "-ex", "print answer", "-ex",
+                          "thread apply all bt", subject(), take_snapshot())
+                          .out;
+    assert_contains(out, "$1 = 42");
+    assert_contains(out, " main (");
+    assert_contains(out, "poll_for_ever");
+}
+
+static void a_full_disk_leaves_nothing_and_harms_nothing(void **state) {
+    (void)state;
+    const char *path = scratch_path("snapshot");
+    const char *options = text("HRT_OPTIONS=snapshot_every=1,snapshot_path=%s-%%n", path);
+    const char *out = expect_status(0, run("env", options, subject(), "full-disk", path)).out;
+    assert_contains(out, text("cannot write %s: File too large; 1 more failed", path));
+    assert_int_equal(count_files(path), 0);
+}
+
+static void a_bad_path_is_reported(void **state) {
+    (void)state;
+    const char *pipe = scratch_path("pipe");
+    assert_int_equal(mkfifo(pipe, 0600), 0);
+    assert_contains(expect_status(1, run(subject(), "snapshot", pipe)).err, "not a regular file");
+    const char *missing = text("%s/snapshot", scratch_path("missing"));
+    assert_contains(expect_status(1, run(subject(), "snapshot", missing)).err, "No such file");
+}
+
+static void snapshots_at_exit_and_every_so_many_collections(void **state) {
+    (void)state;
+    const char *prefix = run_scenario(0, "none", "snapshot_at_exit,stress=100,snapshot_every=4");
+    assert_int_equal(count_files(prefix), 3);
+    json_t *second = heapscope_json(0, "summary", text("%s2-collection", prefix));
+    assert_int_equal(integer_at(second, "reachable.objects"), 799);
+    assert_holds_list(text("%s3-exit", prefix));
+}
+
+static void a_snapshot_on_a_signal(void **state) {
+    (void)state;
+    const char *path = scratch_path("snapshot");
+    struct child child = child_start_ready(ARGV(
+        "env", text("HRT_OPTIONS=snapshot_signal=USR2,snapshot_path=%s", path), subject(), "idle"));
+    signal_and_await(&child, SIGUSR2, path);
+    assert_holds_list(path);
+    assert_int_equal(kill(child.pid, 0), 0);
+    child_stop(&child);
+}
+
+static void one_snapshot_when_memory_runs_out(void **state) {
+    (void)state;
+    const char *prefix = run_scenario(0, "exhaust", "heap_size=1M,snapshot_on_oom");
+    assert_int_equal(count_files(prefix), 1);
+    json_t *summary = heapscope_json(0, "summary", text("%s1-oom", prefix));
+    assert_true(integer_at(summary, "reachable.bytes") > 900000);
+}
+
+static void a_crash_leaves_a_snapshot_and_still_kills(void **state) {
+    (void)state;
+    assert_holds_list(text("%s1-crash", run_scenario(128 + SIGABRT, "abort", "snapshot_on_crash")));
+    assert_holds_list(
+        text("%s1-crash", run_scenario(128 + SIGSEGV, "recurse", "snapshot_on_crash")));
+}
+
+static void a_crash_inside_the_marker_is_explained(void **state) {
+    (void)state;
+    const char *prefix = run_scenario(128 + SIGSEGV, "corrupt", "snapshot_on_crash");
+    json_t *check = heapscope_json(1, "check", text("%s1-crash", prefix));
+    assert_contains(string_at(check, "findings.0.rule"), "header");
+}
+
+static void sites_survive_moves(void **state) {
+    (void)state;
+    const char *source = read_file(source_path("tests/collector/subject.c"), NULL);
+    int line = 1;
+    for (const char *end = strstr(source, "/* the site */"); source < end; source++) {
+        line += *source == '\n';
+    }
+    const char *prefix =
+        run_scenario(0, "none", "sites,stress=100,evacuate=always,snapshot_at_exit");
+    const char *out =
+        expect_status(0, heapscope("top", text("%s1-exit", prefix), "--group", "site")).out;
+    assert_contains(out, text("extend_list (subject.c:%d)", line));
+    assert_contains(out, "1,000");
+}
+
+static void freed_memory_is_poisoned(void **state) {
+    (void)state;
+    const char *out = run("env", "HRT_OPTIONS=poison", subject(), "use-after-free").out;
+    assert_string_equal(out, "0xdcdcdcdcdcdcdcdc\n");
+}
+
+static void valgrind_is_told(void **state) {
+    (void)state;
+    need_program("valgrind");
+    const char *options = "HRT_OPTIONS=poison,max_heap=16M,stress=100";
+    expect_status(0,
+                  run("env", options, "valgrind", "-q", "--error-exitcode=9", subject(), "none"));
+    struct outcome outcome =
+        run("env", options, "valgrind", "-q", "--error-exitcode=9", subject(), "use-after-free");
+    assert_contains(expect_status(9, outcome).err, "Invalid read of size 8");
+}
+
+static void address_sanitizer_is_told(void **state) {
+    (void)state;
+    const char *program = built_path("tests/collector/subject-asan");
+    if (access(program, X_OK) != 0) {
+        skip_because("the compiler cannot add AddressSanitizer to this build");
+    }
+    const char *options = "HRT_OPTIONS=poison,stress=100";
+    expect_status(0, run("env", options, program, "none"));
+    assert_contains(run("env", options, program, "use-after-free").err, "use-after-poison");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_snapshot_is_private_and_quiescent),
+        cmocka_unit_test(gdb_reads_globals_and_stacks),
+        cmocka_unit_test(a_full_disk_leaves_nothing_and_harms_nothing),
+        cmocka_unit_test(a_bad_path_is_reported),
+        cmocka_unit_test(snapshots_at_exit_and_every_so_many_collections),
+        cmocka_unit_test(a_snapshot_on_a_signal),
+        cmocka_unit_test(one_snapshot_when_memory_runs_out),
+        cmocka_unit_test(a_crash_leaves_a_snapshot_and_still_kills),
+        cmocka_unit_test(a_crash_inside_the_marker_is_explained),
+        cmocka_unit_test(sites_survive_moves),
+        cmocka_unit_test(freed_memory_is_poisoned),
+        cmocka_unit_test(valgrind_is_told),
+        cmocka_unit_test(address_sanitizer_is_told),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
