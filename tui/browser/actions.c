@@ -105,8 +105,8 @@ static bool go_back(struct browser *browser) {
 
 static bool move_sideways(struct browser *browser, enum action action, struct heap_error *error) {
     struct listing *listing = &browser_view(browser)->listing;
-    if (listing->item_count > 0 &&
-        listing_is_grid(listing, listing_section(listing, listing->cursor))) {
+    size_t tile;
+    if (listing->grid && listing_selected_in(listing, listing->grid->table_key, &tile)) {
         browser_move(browser, action);
         return true;
     }

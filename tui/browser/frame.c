@@ -90,12 +90,13 @@ static void draw_banners(const struct browser *browser, struct area *area) {
     }
     if (area->height > LEAST_LIST_HEIGHT && !browser->session.target.path) {
         struct pen pen = take_top_line(area);
-        pen.x += MARGIN;
         if (browser->session.history.count > 0) {
+            pen_text(&pen, INK_DIM, glyph("─ ", "- "));
             json_t *line = history_line(&browser->session.history, area->width);
             pen_spans(&pen, json_object_get(line, "spans"));
             json_decref(line);
         }
+        pen_fill(&pen, INK_DIM, glyph("─", "-"), pen.end);
     }
 }
 
@@ -261,9 +262,10 @@ static void draw_key_bar(struct browser *browser, struct pen pen) {
     pen.end = MAX(end - hint_width(always[0]) - hint_width(always[1]), 0);
     if (view) {
         bool is_live = !browser->session.target.path && !browser->live.has_exited;
-        int reserved = is_live ? hint_width(ACTION_CAPTURE) + hint_width(ACTION_AUTO_CAPTURE) +
-                                     hint_width(ACTION_COMPARE)
-                               : 0;
+        int reserved = is_live ? hint_width(ACTION_CAPTURE) : 0;
+        if (is_live && browser->views.list.count == 1) {
+            reserved += hint_width(ACTION_AUTO_CAPTURE) + hint_width(ACTION_COMPARE);
+        }
         pen.end -= reserved;
         draw_hints(browser, &pen, view->place.type->hints ? view->place.type->hints : of_a_list);
         pen.end += reserved;

@@ -16,8 +16,9 @@ static bool decode(struct browser *browser, struct heap_error *error) {
         return heap_fail(error, HEAP_ERROR_ARGUMENT,
                          "select a field, header or root to decode, or type :decode WORD");
     }
-    struct place place = {.type = &view_command};
-    snprintf(place.text, sizeof place.text, "decode %s", word);
+    struct place place = {.type = &view_decoding};
+    snprintf(place.text, sizeof place.text, "%s", word);
+    place.link = view_selected_row(browser_view(browser))->link;
     return browser_open(browser, &place, error);
 }
 

@@ -61,7 +61,7 @@ static void take_input(struct browser *browser, struct input input) {
         work->interruption = draw_frozen(browser) ? INTERRUPTION_NONE : INTERRUPTION_GAVE_WAY;
     } else if (input.key == INPUT_RESIZE && !browser_view(browser)) {
         draw_frozen(browser);
-    } else if (browser->typeahead_count < TYPEAHEAD_SIZE) {
+    } else {
         browser->typeahead[browser->typeahead_count++] = input;
         work->interruption = work->in_background ? INTERRUPTION_GAVE_WAY : INTERRUPTION_NONE;
     }
@@ -76,6 +76,7 @@ bool browser_progress(void *context, const char *activity, uint64_t done, uint64
         browser_draw_status(browser);
         struct input input;
         while (work->interruption == INTERRUPTION_NONE &&
+               browser->typeahead_count < TYPEAHEAD_SIZE &&
                (input = terminal_read(0)).key != INPUT_NONE) {
             take_input(browser, input);
         }

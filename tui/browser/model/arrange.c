@@ -198,7 +198,7 @@ const struct column *listing_next_sort(struct listing *listing) {
     const struct column *columns = section->table->columns;
     const struct column *current = sort_column_of(section->table, listing->arrangement.sort);
     for (const struct column *column = current ? current + 1 : columns; column->key; column++) {
-        bool repeats_a_number = column->format == FORMAT_BAR || column->format == FORMAT_SHARE;
+        bool repeats_a_number = column->format == FORMAT_BAR || strcmp(column->key, "share") == 0;
         bool is_blank =
             section->widths[column - columns] == 0 && !listing_is_grid(listing, section);
         if (column->heading && column->heading[0] && !repeats_a_number && !is_blank) {

@@ -191,3 +191,13 @@ bool listing_select_row(struct listing *listing, const char *table_key, size_t r
     }
     return false;
 }
+
+bool listing_selected_in(struct listing *listing, const char *table_key, size_t *row) {
+    const struct section *section =
+        listing->item_count > 0 ? listing_section(listing, listing->cursor) : NULL;
+    if (!section || section->row_count == 0 || !has_key(section, table_key)) {
+        return false;
+    }
+    *row = section_row_index(section, listing->cursor);
+    return true;
+}

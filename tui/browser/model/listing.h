@@ -11,6 +11,7 @@
 struct tile {
     const char *text;
     enum ink ink;
+    bool joins_next; /* its glyph is repeated across the gap */
 };
 
 /* Draws the rows of one table as tiles, side by side in bands. */
@@ -99,5 +100,8 @@ bool listing_select_link(struct listing *listing, struct link link);
 
 /* Selects a row of the table with this key, in a listing that is not filtered or sorted. */
 bool listing_select_row(struct listing *listing, const char *table_key, size_t row);
+
+/* Whether the cursor is on a row of the table with this key; and if so, on which. */
+bool listing_selected_in(struct listing *listing, const char *table_key, size_t *row);
 
 #endif

@@ -79,3 +79,11 @@ void page_hide_prose(struct page *page) {
         }
     }
 }
+
+void page_set_columns(struct page *page, const char *table_key, const struct column *columns) {
+    for (size_t index = 0; index < page->table_count; index++) {
+        if (page->tables[index].key && strcmp(page->tables[index].key, table_key) == 0) {
+            page->tables[index].columns = columns;
+        }
+    }
+}

@@ -57,4 +57,7 @@ void page_add_painting(struct page *page, struct painting *line);
 /* Leaves out a batch page's sentences, where the browser says the same in its own way. */
 void page_hide_prose(struct page *page);
 
+/* Shows the table with this key in other columns; with NULL, not at all. */
+void page_set_columns(struct page *page, const char *table_key, const struct column *columns);
+
 #endif

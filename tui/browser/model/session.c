@@ -73,7 +73,7 @@ static void paint_growth(struct painting *line, uint64_t before, uint64_t after)
 
 json_t *history_line(const struct history *history, int width) {
     enum {
-        TEXT_COLUMNS = 62
+        TEXT_COLUMNS = 66
     };
     size_t count = MIN(history->count, (size_t)MAX((width - TEXT_COLUMNS) / 2, 2));
     const struct sample *shown = history->samples + history->count - count;
@@ -96,11 +96,11 @@ json_t *history_line(const struct history *history, int width) {
     if (count > 1) {
         paint_growth(&line, last[-1].reachable_bytes, last->reachable_bytes);
     }
-    paint(&line, INK_DIM, "   collections ");
+    paint(&line, INK_DIM, " %s collections ", glyph("──", "--"));
     paint_sparkline(&line, INK_PURPLE, collections, count, 0);
     paint(&line, INK_STRONG, " %s", format_count(last->collections).text);
-    paint(&line, INK_DIM, "   pause ");
-    paint(&line, INK_STRONG, "%.1f ms", (double)last->pause_nanoseconds / 1e6);
+    paint(&line, INK_DIM, " %s pause ", glyph("──", "--"));
+    paint(&line, INK_STRONG, "%.1f ms ", (double)last->pause_nanoseconds / 1e6);
     return painting_finish(&line);
 }
 

@@ -175,7 +175,14 @@ static bool carry_link(struct link *link, struct heap *earlier, struct heap *lat
         if (!carry_object(earlier, link->object, later, &link->object, error)) {
             return false;
         }
+        struct heap_object object = {0};
         survives = link->object != HEAP_NO_OBJECT;
+        if (survives && !heap_describe(later, link->object, &object, error)) {
+            return false;
+        }
+        if (link->kind == LINK_FIELD && link->index >= object.field_count) {
+            *link = link_to_object(link->object);
+        }
     } else if (link->kind == LINK_BLOCK) {
         struct heap_block block;
         if (!heap_block(earlier, link->index, &block, error)) {
@@ -195,10 +202,15 @@ static bool carry_link(struct link *link, struct heap *earlier, struct heap *lat
 bool place_carry(const struct place *place, struct heap *earlier, struct heap *later,
                  struct place *out, struct heap_error *error) {
     *out = *place;
+    if (place->type == &view_decoding) {
+        /* Its word belongs to the earlier capture, and the link would lead to another. */
+        out->link = NO_LINK;
+        return true;
+    }
     if (!carry_link(&out->link, earlier, later, error)) {
         return false;
     }
-    if (out->link.kind != place->link.kind) {
+    if (out->link.kind == LINK_NONE && place->link.kind != LINK_NONE) {
         out->type = NULL;
     }
     return true;

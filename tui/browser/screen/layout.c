@@ -17,7 +17,7 @@ bool layout_has_gap(const struct listing *listing, const struct section *section
 static void count_tiles_across(struct listing *listing, struct area area) {
     const struct grid *grid = listing->grid;
     int across = grid ? (area.width - MARGIN - grid->label_width) / grid->tile_width : 1;
-    listing->tiles_across = (size_t)MAX(across >= 8 ? across - across % 8 : across, 1);
+    listing->tiles_across = (size_t)MAX(across >= 16 ? across - across % 16 : across, 1);
 }
 
 static size_t start_of_line(struct listing *listing, size_t item) {
@@ -34,16 +34,12 @@ static size_t next_line(struct listing *listing, size_t item) {
 }
 
 static int prose_height(const struct table *table, const struct row *row, int width) {
-    struct cell whole;
+    struct wrapper wrapper;
     struct cell line;
-    format_cell(table->columns, row->values, &whole);
-    const char *rest = whole.text;
-    int height = 0;
-    do {
-        wrap_line(&rest, width, &line);
-        height++;
-    } while (*rest);
-    return height;
+    wrapper_init(&wrapper, table, row, width);
+    while (wrapper_next(&wrapper, &line)) {
+    }
+    return wrapper.lines;
 }
 
 /* With whatever stands above it at the start of a table. */

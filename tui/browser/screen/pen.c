@@ -90,9 +90,20 @@ int text_width(const char *text) {
     return cell.width;
 }
 
-void wrap_line(const char **text, int width, struct cell *line) {
-    const char *start = *text;
-    size_t indent = strspn(start, " ");
+void wrapper_init(struct wrapper *wrapper, const struct table *table, const struct row *row,
+                  int width) {
+    format_cell(table->columns, row->values, &wrapper->whole);
+    wrapper->next = strspn(wrapper->whole.text, " ");
+    wrapper->indent = MIN((int)wrapper->next, MAX(width / 2, 0));
+    wrapper->width = width - wrapper->indent;
+    wrapper->lines = 0;
+}
+
+bool wrapper_next(struct wrapper *wrapper, struct cell *line) {
+    const char *start = wrapper->whole.text + wrapper->next;
+    if (wrapper->lines > 0 && !start[0]) {
+        return false;
+    }
     size_t length = 0;
     size_t length_at_space = 0;
     int width_at_space = 0;
@@ -100,11 +111,11 @@ void wrap_line(const char **text, int width, struct cell *line) {
     while (start[length]) {
         wchar_t character = L'?';
         int size = mbtowc(&character, start + length, MB_CUR_MAX);
-        if (character == L' ' && length > indent) {
+        if (character == L' ') {
             length_at_space = length;
             width_at_space = line->width;
         }
-        if (length > 0 && line->width + character_width(character) > width) {
+        if (length > 0 && line->width + character_width(character) > wrapper->width) {
             break;
         }
         line->width += character_width(character);
@@ -115,5 +126,7 @@ void wrap_line(const char **text, int width, struct cell *line) {
         line->width = width_at_space;
     }
     snprintf(line->text, sizeof line->text, "%.*s", (int)length, start);
-    *text = start + length + strspn(start + length, " ");
+    wrapper->next += length + strspn(start + length, " ");
+    wrapper->lines++;
+    return true;
 }

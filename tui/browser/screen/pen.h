@@ -30,7 +30,19 @@ void pen_cell(struct pen *pen, enum ink ink, const struct cell *cell, int width,
 /* Repeats a glyph of one column up to `end`. */
 void pen_fill(struct pen *pen, enum ink ink, const char *text, int end);
 
-/* Moves the next line of at most `width` columns from `*text` to `line`, breaking at a space. */
-void wrap_line(const char **text, int width, struct cell *line);
+/* Breaks a sentence into lines at its spaces. Every line is indented as the first is. */
+struct wrapper {
+    struct cell whole;
+    size_t next;
+    int indent;
+    int width;
+    int lines; /* so far */
+};
+
+void wrapper_init(struct wrapper *wrapper, const struct table *table, const struct row *row,
+                  int width);
+
+/* Gives a line without its indent. False after the last; an empty sentence has one. */
+bool wrapper_next(struct wrapper *wrapper, struct cell *line);
 
 #endif

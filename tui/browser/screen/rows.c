@@ -36,8 +36,8 @@ static enum ink ink_of_cell(const struct column *column, enum tone tone) {
         const char *key;
         enum ink ink;
     } inks[] = {
-        {"address", INK_DIM}, {"index", INK_DIM},     {"declared", INK_DIM},
-        {"type", INK_PURPLE}, {"preview", INK_GREEN}, {"kind", INK_TEAL},
+        {"address", INK_DIM}, {"index", INK_DIM}, {"declared", INK_DIM},
+        {"type", INK_PURPLE}, {"kind", INK_TEAL},
     };
     if (tone != TONE_PLAIN) {
         return (enum ink)tone;
@@ -95,15 +95,18 @@ static void draw_cells(struct canvas *canvas, const struct section *section, con
 
 static void draw_prose(struct canvas *canvas, const struct table *table, const struct row *row,
                        bool selected) {
-    struct cell whole;
-    format_cell(table->columns, row->values, &whole);
-    const char *rest = whole.text;
-    do {
-        struct cell line;
-        wrap_line(&rest, canvas->area.width - 2 * MARGIN, &line);
+    struct wrapper wrapper;
+    struct cell line;
+    wrapper_init(&wrapper, table, row, canvas->area.width - 2 * MARGIN);
+    while (wrapper_next(&wrapper, &line)) {
         struct pen pen = start_line(canvas, selected);
+        if (wrapper.lines > 1) {
+            /* Only the first line has the cursor's mark. */
+            pen.x = canvas->area.x;
+        }
+        pen_fill(&pen, INK_PLAIN, " ", canvas->area.x + MARGIN + wrapper.indent);
         pen_cell(&pen, (enum ink)row->tone, &line, line.width, FIT_LEFT);
-    } while (*rest);
+    }
 }
 
 static void draw_row(struct canvas *canvas, const struct section *section, size_t item) {
@@ -149,6 +152,8 @@ static void draw_band(struct canvas *canvas, size_t first, size_t end) {
             pen.is_selected = is_selected(canvas, item) && tile.text[0];
             pen_text(&pen, tile.ink,
                      pen.is_selected && grid->tile_height == 1 ? glyph("◆", "@") : tile.text);
+            pen.is_selected = false;
+            pen_text(&pen, tile.ink, tile.joins_next ? tile.text : "");
         }
     }
 }

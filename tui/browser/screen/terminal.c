@@ -24,9 +24,9 @@ static const struct look {
     [INK_PLAIN] = {{DEFAULT, DEFAULT}, {DEFAULT, DEFAULT}, A_NORMAL, A_NORMAL},
     [INK_DIM] = {{244, DEFAULT}, {DEFAULT, DEFAULT}, A_NORMAL, A_NORMAL},
     [INK_STRONG] = {{DEFAULT, DEFAULT}, {DEFAULT, DEFAULT}, A_BOLD, A_BOLD},
-    [INK_GOOD] = {{34, DEFAULT}, {COLOR_GREEN, DEFAULT}, A_NORMAL, A_NORMAL},
+    [INK_GOOD] = {{35, DEFAULT}, {COLOR_GREEN, DEFAULT}, A_BOLD, A_NORMAL},
     [INK_WARNING] = {{166, DEFAULT}, {COLOR_MAGENTA, DEFAULT}, A_NORMAL, A_BOLD},
-    [INK_BAD] = {{196, DEFAULT}, {COLOR_RED, DEFAULT}, A_BOLD, A_BOLD},
+    [INK_BAD] = {{167, DEFAULT}, {COLOR_RED, DEFAULT}, A_BOLD, A_BOLD},
     [INK_BLUE] = {{32, DEFAULT}, {COLOR_CYAN, DEFAULT}, A_NORMAL, A_NORMAL},
     [INK_TEAL] = {{30, DEFAULT}, {COLOR_CYAN, DEFAULT}, A_NORMAL, A_NORMAL},
     [INK_PURPLE] = {{134, DEFAULT}, {COLOR_MAGENTA, DEFAULT}, A_NORMAL, A_NORMAL},
@@ -134,16 +134,19 @@ struct area terminal_area(void) {
     return (struct area){.width = getmaxx(stdscr), .height = getmaxy(stdscr)};
 }
 
+/* One KEY_MOUSE can stand for several events, such as a press and its release. */
 static struct input read_mouse(void) {
-    MEVENT event;
-    if (getmouse(&event) != OK) {
-        return (struct input){INPUT_NONE};
+    struct input input = {INPUT_NONE};
+    for (MEVENT event; getmouse(&event) == OK;) {
+        int key = event.bstate & BUTTON1_PRESSED   ? INPUT_CLICK
+                  : event.bstate & BUTTON4_PRESSED ? INPUT_WHEEL_UP
+                  : event.bstate & BUTTON5_PRESSED ? INPUT_WHEEL_DOWN
+                                                   : INPUT_NONE;
+        if (key != INPUT_NONE) {
+            input = (struct input){key, event.x, event.y};
+        }
     }
-    int key = event.bstate & BUTTON1_PRESSED   ? INPUT_CLICK
-              : event.bstate & BUTTON4_PRESSED ? INPUT_WHEEL_UP
-              : event.bstate & BUTTON5_PRESSED ? INPUT_WHEEL_DOWN
-                                               : INPUT_NONE;
-    return (struct input){key, event.x, event.y};
+    return input;
 }
 
 static int function_key(wint_t code) {

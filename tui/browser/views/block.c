@@ -86,7 +86,7 @@ static unsigned flags_of(const json_t *values) {
 
 static struct tile line_tile(const json_t *values, int strip) {
     const struct mark *mark = mark_of(flags_of(values), (enum strip)strip);
-    return (struct tile){glyph(mark->unicode, mark->ascii), mark->ink};
+    return (struct tile){glyph(mark->unicode, mark->ascii), mark->ink, false};
 }
 
 static const char *line_label(const json_t *values, int strip) {
@@ -203,10 +203,6 @@ static bool first_object_from(struct heap *heap, const struct heap_block *block,
     return true;
 }
 
-static size_t line_number(const struct row *row) {
-    return (size_t)json_integer_value(json_object_get(row->values, "index"));
-}
-
 static bool pane_of_line(struct page *page, struct view *view, const struct row *row,
                          const struct session *session, struct heap_error *error) {
     enum {
@@ -215,7 +211,10 @@ static bool pane_of_line(struct page *page, struct view *view, const struct row 
     struct heap *heap = session->heap;
     struct heap_block block;
     heap_id first;
-    size_t number = line_number(row);
+    size_t number;
+    if (!listing_selected_in(&view->listing, "lines", &number)) {
+        return true;
+    }
     if (!heap_block(heap, view->place.link.index, &block, error) ||
         !first_object_from(heap, &block, line_start(&block, number), &first, error)) {
         return false;
@@ -263,9 +262,11 @@ static bool follow_line(struct view *view, const struct row *row, const struct s
                         struct place *to, struct heap_error *error) {
     struct heap_block block;
     heap_id first;
+    size_t number = 0;
+    (void)row;
+    listing_selected_in(&view->listing, "lines", &number);
     if (!heap_block(session->heap, view->place.link.index, &block, error) ||
-        !first_object_from(session->heap, &block, line_start(&block, line_number(row)), &first,
-                           error)) {
+        !first_object_from(session->heap, &block, line_start(&block, number), &first, error)) {
         return false;
     }
     *to = (struct place){.type = &view_block_objects, .link = view->place.link};

@@ -25,7 +25,7 @@ static void paint_hex(struct painting *line, const unsigned char *bytes, size_t 
             paint(line, INK_PLAIN, "%s  ", gap);
         }
     }
-    paint(line, INK_GREEN, "  %s", text);
+    paint(line, INK_TEAL, "  %s", text);
 }
 
 static bool hex_row(const struct table *table, size_t index, struct row *row,

@@ -4,8 +4,6 @@
 #include "check/pages.h"
 #include "page/value.h"
 
-#include <string.h>
-
 static const struct column finding_columns[] = {
     {"severity", "severity", FORMAT_TEXT},
     {"rule", "rule", FORMAT_TEXT},
@@ -45,19 +43,16 @@ static bool page_findings(struct page *page, struct heap *heap, struct heap_erro
         return false;
     }
     page_hide_prose(page);
-    for (struct table *table = page->tables; table < page->tables + page->table_count; table++) {
-        if (table->key && strcmp(table->key, "findings") == 0) {
-            table->columns = finding_columns;
-        } else if (table->key && strcmp(table->key, "skipped") == 0) {
-            table->columns = skipped_columns;
-        }
-    }
+    page_set_columns(page, "findings", finding_columns);
+    page_set_columns(page, "skipped", skipped_columns);
     return true;
 }
 
 static void add_finding(struct page *page, const struct heap_finding *finding) {
     enum tone tone = finding->severity == HEAP_SEVERITY_ERROR ? TONE_BAD : TONE_WARNING;
-    page_add_line(page, tone, NO_LINK, "%s: %s", finding->rule->name, finding->message);
+    page_add_line(page, tone, NO_LINK, "%s: %s", heap_severity_name(finding->severity),
+                  finding->rule->name);
+    page_add_line(page, TONE_PLAIN, NO_LINK, "%s", finding->message);
     if (finding->path.count > 0) {
         pane_add_path(page, "Path:", value_path(&finding->path));
     }
@@ -90,14 +85,14 @@ void pane_add_finding_at(struct page *page, const struct session *session, heap_
 
 /* NULL unless the selected row is one of the table "findings". */
 static const struct heap_finding *selected_finding(struct view *view, struct heap *heap) {
-    const struct section *section = listing_section(&view->listing, view->listing.cursor);
-    if (!section->table->key || strcmp(section->table->key, "findings") != 0) {
+    size_t index;
+    if (!listing_selected_in(&view->listing, "findings", &index)) {
         return NULL;
     }
     /* The table was made from this result, which the heap keeps. */
     struct heap_error cannot_happen;
     const struct heap_check *check = heap_check(heap, &cannot_happen);
-    return check ? &check->findings[section_row_index(section, view->listing.cursor)] : NULL;
+    return check ? &check->findings[index] : NULL;
 }
 
 bool pane_of_finding(struct page *page, struct view *view, const struct row *row,
@@ -132,5 +127,5 @@ const struct view_type view_findings = {
     .page_of_heap = page_findings,
     .follow = follow_finding,
     .pane = pane_of_finding,
-    .pane_height = 8,
+    .pane_height = 9,
 };

@@ -8,21 +8,37 @@
 
 #include <heap/regions.h>
 
+#include <inttypes.h>
+
 enum {
     PATH_PANE_HEIGHT = 4,
     FRAMES_PANE_HEIGHT = 10,
 };
 
+static bool add_lead(struct page *page, const char *lead, const struct place *place,
+                     const struct session *session, struct heap_error *error) {
+    struct heap_object object;
+    if (!heap_describe(session->heap, place->link.object, &object, error)) {
+        return false;
+    }
+    page_add_line(page, TONE_STRONG, NO_LINK, "%s the %s at 0x%" PRIx64, lead, object.type,
+                  object.address.raw);
+    return true;
+}
+
 static bool build_tree(struct page *page, const struct place *place, const struct session *session,
                        struct heap_error *error) {
-    return page_dominated(page, session->heap, link_object(place->link, session->heap), error);
+    heap_id object = link_object(place->link, session->heap);
+    return (object == HEAP_NO_OBJECT ||
+            add_lead(page, "Kept alive only by", place, session, error)) &&
+           page_dominated(page, session->heap, object, error);
 }
 
 /* Down the tree while there is any, and then into the object. */
 static bool follow_tree(struct view *view, const struct row *row, const struct session *session,
                         struct place *to, struct heap_error *error) {
-    if (row->link.kind != LINK_OBJECT ||
-        (view->place.link.kind == LINK_OBJECT && view->place.link.object == row->link.object)) {
+    (void)view;
+    if (row->link.kind != LINK_OBJECT) {
         return true;
     }
     CLEANUP(heap_objects_deinit) struct heap_objects children = {0};
@@ -69,18 +85,26 @@ const struct view_type view_instances = {.build = build_instances, .pane_height 
 
 static bool build_paths(struct page *page, const struct place *place, const struct session *session,
                         struct heap_error *error) {
-    return page_paths(page, session->heap, place->link.object, error);
+    return add_lead(page, "Who holds", place, session, error) &&
+           page_paths(page, session->heap, place->link.object, error);
+}
+
+static void select_end_of_path(struct view *view, const struct session *session) {
+    (void)session;
+    listing_select_link(&view->listing, view->place.link);
 }
 
 const struct view_type view_paths = {
     .title = "path",
     .build = build_paths,
+    .select = select_end_of_path,
     .hints = HINTS(ACTION_FOLLOW, ACTION_BACK, ACTION_REFERRERS, ACTION_SEARCH),
 };
 
 static bool build_referrers(struct page *page, const struct place *place,
                             const struct session *session, struct heap_error *error) {
-    return page_referrers(page, session->heap, place->link.object, error);
+    return add_lead(page, "What refers to", place, session, error) &&
+           page_referrers(page, session->heap, place->link.object, error);
 }
 
 const struct view_type view_referrers = {

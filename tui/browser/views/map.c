@@ -1,7 +1,26 @@
-/* The heap map: a tile for each block, as tall as the block is full. */
+/* The heap map: a tile for each block, as tall as the block is full. A large block takes several.
+ */
 #include "views.h"
 
 #include "check/pages.h"
+#include "page/value.h"
+
+#include <heap/blocks.h>
+
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    TILE_BYTES = 32 * 1024,
+    MOST_TILES_FOR_A_BLOCK = 256,
+};
+
+static const struct column tile_columns[] = {
+    {"address", "address", FORMAT_TEXT},
+    {"kind", "kind", FORMAT_TEXT},
+    {"occupancy", "reachable", FORMAT_SHARE},
+    {0},
+};
 
 static const struct level {
     double below;
@@ -13,48 +32,118 @@ static const struct level {
     {2, INK_BLUE, "more"},
 };
 
+struct block_part {
+    size_t block;
+    heap_addr address;
+    const char *kind;
+    double occupancy; /* of the whole block */
+    bool continues;
+    bool is_static;
+};
+
+/* Short of the full height, so that lines of tiles stay apart. */
+static const char *tile_glyph(double occupancy) {
+    return glyph_of_height(MIN(occupancy, 1) * 0.74);
+}
+
 static struct tile block_tile(const json_t *values, int line) {
     (void)line;
-    double reachable = json_number_value(json_object_get(values, "reachable_bytes"));
-    double size = json_number_value(json_object_get(values, "bytes"));
-    if (reachable <= 0 || size <= 0) {
-        return (struct tile){glyph("·", "'"), INK_DIM};
+    double occupancy = json_number_value(json_object_get(values, "occupancy"));
+    bool continues = json_is_true(json_object_get(values, "continues"));
+    if (occupancy <= 0) {
+        return (struct tile){glyph("·", "'"), INK_DIM, continues};
     }
-    double share = reachable < size ? reachable / size : 1;
     const struct level *level = levels;
-    while (share >= level->below) {
+    while (MIN(occupancy, 1) >= level->below) {
         level++;
     }
-    /* Short of the full height, so that lines of tiles stay apart. */
-    return (struct tile){glyph_of_height(share * 0.87), level->ink};
+    return (struct tile){tile_glyph(occupancy), level->ink, continues};
 }
 
 static const char *block_label(const json_t *values, int line) {
     (void)line;
-    const char *address = json_string_value(json_object_get(values, "address"));
-    return address ? address : "";
+    return json_string_value(json_object_get(values, "address"));
+}
+
+static bool part_row(const struct table *table, size_t index, struct row *row,
+                     struct heap_error *error) {
+    (void)error;
+    const struct block_part *part = (const struct block_part *)table->context + index;
+    row->values = json_pack("{sosssfsb}", "address", value_address(part->address), "kind",
+                            part->kind, "occupancy", part->occupancy, "continues", part->continues);
+    row->link = (struct link){.kind = LINK_BLOCK, .index = part->block};
+    return true;
+}
+
+static bool add_tiles(struct page *page, struct heap *heap, struct heap_error *error) {
+    AUTO_VECTOR(struct block_part) parts = {0};
+    for (size_t index = 0; index < heap_block_count(heap); index++) {
+        struct heap_block block;
+        if (!heap_block(heap, index, &block, error)) {
+            return false;
+        }
+        uint64_t count = MIN(MAX(block.range.size / TILE_BYTES, 1U), MOST_TILES_FOR_A_BLOCK);
+        for (uint64_t done = 0; done < count; done++) {
+            struct block_part part = {
+                .block = index,
+                .address = heap_addr_plus(block.range.start, block.range.size / count * done),
+                .kind = block.kind,
+                .occupancy = (double)block.reachable.bytes / (double)MAX(block.range.size, 1U),
+                .continues = done + 1 < count,
+                .is_static = strcmp(block.space, "static") == 0,
+            };
+            if (!vector_push(&parts, part)) {
+                return heap_fail_memory(error);
+            }
+        }
+    }
+    page_add_table(page, (struct table){
+                             .key = "tiles",
+                             .columns = tile_columns,
+                             .if_empty = "No block is in use.",
+                             .row_count = parts.count,
+                             .source = part_row,
+                             .context = TAKE(parts.items),
+                             .release = free,
+                         });
+    return true;
 }
 
 static void add_legend(struct page *page) {
     struct painting line = {0};
-    paint(&line, INK_DIM, "Reachable:  %s none", glyph("·", "'"));
+    paint(&line, INK_DIM, "Reachable share of each block:  %s none", glyph("·", "'"));
     for (const struct level *level = levels; level < levels + COUNT_OF(levels); level++) {
-        paint(&line, level->ink, "   %s",
-              glyph_of_height(level->below < 1 ? level->below * 0.8 : 0.87));
+        paint(&line, level->ink, "  %s", tile_glyph(level->below - 0.1));
         paint(&line, INK_DIM, " %s", level->name);
     }
     page_add_painting(page, &line);
 }
 
 static bool page_map(struct page *page, struct heap *heap, struct heap_error *error) {
-    add_legend(page);
-    bool built = page_blocks(page, heap, error);
+    if (!page_blocks(page, heap, error)) {
+        return false;
+    }
     page_hide_prose(page);
-    return built;
+    page_set_columns(page, "blocks", NULL);
+    add_legend(page);
+    return add_tiles(page, heap, error);
+}
+
+/* Static data comes first in memory, but is seldom of interest. */
+static void select_first_of_heap(struct view *view, const struct session *session) {
+    (void)session;
+    const struct page *page = &view->listing.page;
+    const struct table *tiles = &page->tables[page->table_count - 1];
+    const struct block_part *parts = tiles->context;
+    size_t index = 0;
+    while (index < tiles->row_count && parts[index].is_static) {
+        index++;
+    }
+    listing_select_row(&view->listing, "tiles", index);
 }
 
 static const struct grid block_grid = {
-    .table_key = "blocks",
+    .table_key = "tiles",
     .tile_width = 2,
     .tile_height = 1,
     .label_width = 15,
@@ -72,6 +161,7 @@ static const struct view_type view_block_table = {
 const struct view_type view_map = {
     .title = "heap map",
     .page_of_heap = page_map,
+    .select = select_first_of_heap,
     .pane_height = 8,
     .grid = &block_grid,
     .other_form = &view_block_table,

@@ -5,6 +5,7 @@
 #include "inspect/inspect.h"
 #include "page/value.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 enum {
@@ -29,9 +30,11 @@ static void add_use(struct page *page, const char *name, enum ink ink, struct he
     struct painting line = {0};
     paint(&line, INK_PLAIN, "%-9s %10s %6.1f%%  ", name, format_bytes(amount.bytes).text,
           share * 100);
-    paint(&line, ink, "%s", bar.text);
+    int length = (int)strcspn(bar.text, " ");
+    paint(&line, ink, "%.*s", length, bar.text);
+    paint_repeated(&line, INK_DIM, glyph("·", "."), (int)strlen(bar.text) - length);
     if (amount.objects > 0) {
-        paint(&line, INK_DIM, " %11s object%s", format_count(amount.objects).text,
+        paint(&line, INK_DIM, "  %s object%s", format_count(amount.objects).text,
               amount.objects == 1 ? "" : "s");
     }
     page_add_painting(page, &line);
@@ -85,14 +88,15 @@ static void add_verdict(struct page *page, const struct session *session) {
           check->finding_count > LISTED_FINDINGS || !check->is_complete ? "; ! says more" : "");
     page_add_painting(page, &line);
 
-    page_add_table(page, (struct table){.key = "findings", .columns = painted_columns});
+    page_add_table(page, (struct table){.key = "findings", .columns = wrapped_columns});
     for (size_t index = 0; index < MIN(check->finding_count, LISTED_FINDINGS); index++) {
         const struct heap_finding *finding = &check->findings[index];
         bool is_error = finding->severity == HEAP_SEVERITY_ERROR;
-        paint(&line, is_error ? INK_BAD : INK_WARNING, "%s  ", finding->rule->name);
-        paint(&line, INK_PLAIN, "%s", finding->message);
-        page_add_row(
-            page, (struct row){.values = painting_finish(&line), .link = link_to_finding(finding)});
+        char text[CELL_SIZE];
+        snprintf(text, sizeof text, "%s: %s", finding->rule->name, finding->message);
+        page_add_row(page,
+                     (struct row){json_pack("{so}", "text", value_text(text)),
+                                  is_error ? TONE_BAD : TONE_WARNING, link_to_finding(finding)});
     }
 }
 
@@ -119,6 +123,7 @@ static bool add_suspects(struct page *page, const struct session *session,
         return false;
     }
     page_add_table(page, (struct table){
+                             .key = "suspects",
                              .columns = suspect_columns,
                              .title = "Leak suspects",
                              .if_empty = "None: memory does not pile up in any one place.",
@@ -150,6 +155,41 @@ static bool build_overview(struct page *page, const struct place *place,
     return add_suspects(page, session, error);
 }
 
+static bool pane_of_overview(struct page *page, struct view *view, const struct row *row,
+                             const struct session *session, struct heap_error *error) {
+    static const struct column part_columns[] = {
+        {"bytes", NULL, FORMAT_BYTES}, {"share", NULL, FORMAT_BAR}, {"objects", NULL, FORMAT_COUNT},
+        {"type", NULL, FORMAT_TEXT},   {"code", NULL, FORMAT_TEXT}, {0},
+    };
+    size_t index;
+    if (!listing_selected_in(&view->listing, "suspects", &index)) {
+        return pane_of_finding(page, view, row, session, error);
+    }
+    const struct heap_suspect *suspect = &session->analysis.suspects.items[index];
+    page_set_title(page, "what it is made of");
+    page_add_table(page, (struct table){.columns = part_columns});
+    for (const struct heap_part *part = suspect->parts; part < suspect->parts + suspect->part_count;
+         part++) {
+        /* clang-format off */
+        json_t *values = json_pack("{sososososo}",
+                                   "bytes", value_count(part->amount.bytes),
+                                   "share", value_share(part->amount.bytes, suspect->retained_bytes),
+                                   "objects", value_count(part->amount.objects),
+                                   "type", value_text(part->type),
+                                   "code", value_text(part->code));
+        /* clang-format on */
+        page_add_row(page, (struct row){.values = values});
+    }
+    if (suspect->external_bytes > 0) {
+        json_t *values =
+            json_pack("{sososs}", "bytes", value_count(suspect->external_bytes), "share",
+                      value_share(suspect->external_bytes, suspect->retained_bytes), "type",
+                      "external buffers");
+        page_add_row(page, (struct row){.values = values});
+    }
+    return pane_add_object(page, session, suspect->object, error);
+}
+
 static void select_culprit(struct view *view, const struct session *session) {
     (void)session;
     listing_select_row(&view->listing, "findings", 0);
@@ -160,7 +200,7 @@ const struct view_type view_overview = {
     .build = build_overview,
     .select = select_culprit,
     .follow = follow_finding,
-    .pane = pane_of_finding,
+    .pane = pane_of_overview,
     .hints = HINTS(ACTION_FOLLOW, ACTION_PATH, ACTION_TREE, ACTION_TYPES, ACTION_ROOTS,
                    ACTION_FINDINGS, ACTION_BLOCKS, ACTION_REGIONS, ACTION_STACKS, ACTION_LEAKS),
 };

@@ -81,7 +81,7 @@ bool pane_add_object(struct page *page, const struct session *session, heap_id i
         return false;
     }
     if (object.contents.size > 0 || object.is_text) {
-        page_add_line(page, TONE_GOOD, NO_LINK, "%s", object.preview);
+        page_add_line(page, TONE_PLAIN, NO_LINK, "%s", object.preview);
         return true;
     }
     return add_fields(page, session->heap, id, object.field_count, error);

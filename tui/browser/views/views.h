@@ -32,6 +32,7 @@ extern const struct view_type view_block;
 extern const struct view_type view_instances;
 extern const struct view_type view_command;
 extern const struct view_type view_memory;
+extern const struct view_type view_decoding; /* with the link of the word's row */
 
 struct place place_in_memory(heap_addr address);
 

@@ -1,11 +1,14 @@
-/* The pane that draws a word bit by bit, with each of its fields in a colour. */
+/* A word bit by bit, with each of its fields in a colour; and every other way to read it. */
 #include "views.h"
+
+#include "decode/pages.h"
 
 #include <heap/explain.h>
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 static enum ink ink_of_field(unsigned index) {
     static const enum ink inks[] = {INK_BLUE, INK_AMBER, INK_PURPLE, INK_GREEN};
@@ -115,24 +118,41 @@ static bool add_field(struct page *page, struct link link, const struct session 
            pane_add_object(page, session, field.object, error);
 }
 
-static bool add_header(struct page *page, struct link link, const struct session *session,
-                       struct heap_error *error) {
+/* The first words of an object, of which its codec takes as many as it needs. */
+struct header_words {
+    heap_addr start;
+    const char *codec;
+    uint64_t words[DECODE_MAX_HEADER_WORDS];
+    size_t count;
+};
+
+static bool read_header(struct heap *heap, heap_id id, struct header_words *out,
+                        struct heap_error *error) {
     struct heap_object object;
-    if (!heap_describe(session->heap, link.object, &object, error)) {
+    if (!heap_describe(heap, id, &object, error)) {
         return false;
     }
-    unsigned word_size = heap_info(session->heap).word_size;
-    uint64_t words[DECODE_MAX_HEADER_WORDS] = {0};
-    size_t count = 0;
-    while (count < COUNT_OF(words) &&
-           heap_read_word(session->heap, heap_addr_plus(object.extent.start, count * word_size),
-                          &words[count])) {
-        count++;
+    unsigned word_size = heap_info(heap).word_size;
+    *out = (struct header_words){.start = object.extent.start, .codec = object.header_codec};
+    while (out->count < MIN(COUNT_OF(out->words), object.extent.size / word_size) &&
+           heap_read_word(heap, heap_addr_plus(out->start, out->count * word_size),
+                          &out->words[out->count])) {
+        out->count++;
+    }
+    return true;
+}
+
+static bool add_header(struct page *page, struct link link, const struct session *session,
+                       struct heap_error *error) {
+    struct header_words stored;
+    if (!read_header(session->heap, link.object, &stored, error)) {
+        return false;
     }
     page_set_title(page, "header at 0x%" PRIx64 ", %s",
-                   object.extent.start.raw + link.index * word_size, object.header_codec);
+                   stored.start.raw + link.index * heap_info(session->heap).word_size,
+                   stored.codec);
     struct heap_header_explanation header;
-    if (!heap_explain_header(object.header_codec, words, count, &header, error)) {
+    if (!heap_explain_header(stored.codec, stored.words, stored.count, &header, error)) {
         return false;
     }
     if (link.index < header.word_count) {
@@ -145,3 +165,41 @@ bool pane_of_word(struct page *page, struct link link, const struct session *ses
                   struct heap_error *error) {
     return (link.kind == LINK_HEADER ? add_header : add_field)(page, link, session, error);
 }
+
+/* How the heap itself says that the word is to be read, if it says so. */
+static bool add_declared_reading(struct page *page, struct link link, struct words word,
+                                 struct heap *heap, struct heap_error *error) {
+    struct header_words stored;
+    struct heap_root root = {0};
+    if (link.kind == LINK_HEADER) {
+        return read_header(heap, link.object, &stored, error) &&
+               header_page(page, stored.codec, stored.words, stored.count, error);
+    }
+    if (link.kind == LINK_FIELD) {
+        heap_field(heap, link.object, link.index, &root.value);
+    } else if (link.kind == LINK_ROOT && !heap_root(heap, link.index, &root, error)) {
+        return false;
+    }
+    return !root.value.scheme || words_page(page, root.value.scheme, word, error);
+}
+
+static bool build_decoding(struct page *page, const struct place *place,
+                           const struct session *session, struct heap_error *error) {
+    uint64_t raw = strtoull(place->text, NULL, 16);
+    /* A double is a wide word even on a narrow machine. */
+    unsigned word_size = raw > UINT32_MAX ? 8 : heap_info(session->heap).word_size;
+    struct words word = {{.word_size = (uint8_t)word_size}, &raw, 1};
+    if (!add_declared_reading(page, place->link, word, session->heap, error) ||
+        !words_page(page, NULL, word, error)) {
+        return false;
+    }
+    page->tables[page->table_count - 1].title = "Every reading that fits, likeliest first";
+    return true;
+}
+
+const struct view_type view_decoding = {
+    .title = "decode",
+    .build = build_decoding,
+    .is_plain = true,
+    .hints = HINTS(ACTION_BACK, ACTION_WRITE),
+};
