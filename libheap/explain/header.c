@@ -68,7 +68,15 @@ static void explain_pfbits(struct heap_explanation *word, enum decode_codec code
                       word->word >> high & 1 ? "no floats" : "may hold floats");
         high--;
     }
-    explain_field(word, "pfbits", high, low, "%s", legend);
+    /* Binary, as that is how they are read, and only as far as the last 1. */
+    char digits[64 + 1] = "0";
+    uint64_t bits = word->word >> low << low << (63 - high);
+    for (unsigned count = 0; bits != 0; bits <<= 1) {
+        digits[count++] = bits >> 63 ? '1' : '0';
+    }
+    bool ends_in_zeros = strlen(digits) < high - low + 1;
+    explain_field(word, "pfbits", high, low, "%s%s %s", digits, ends_in_zeros ? "0..." : "",
+                  legend);
 }
 
 static void explain_flags(struct decode_machine machine, enum decode_codec codec,

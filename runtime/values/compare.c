@@ -112,10 +112,10 @@ static int order_doubles(uint64_t left_bits, uint64_t right_bits) {
 
 /* For two words that are not both references to objects under the same tag. */
 static int order_words(struct decode_scheme scheme, uintptr_t left_word, uintptr_t right_word) {
-    static const int ranks[] = {[DECODE_VALUE_IMMEDIATE] = 0,
-                                [DECODE_VALUE_FLOAT] = 1,
-                                [DECODE_VALUE_NULL] = 2,
-                                [DECODE_VALUE_REF] = 3};
+    static const int ranks[DECODE_VALUE_INVALID + 1] = {[DECODE_VALUE_IMMEDIATE] = 0,
+                                                        [DECODE_VALUE_FLOAT] = 1,
+                                                        [DECODE_VALUE_NULL] = 2,
+                                                        [DECODE_VALUE_REF] = 3};
     struct decode_value left = decode_classify(decode_host_machine(), scheme, left_word);
     struct decode_value right = decode_classify(decode_host_machine(), scheme, right_word);
     if (left.kind != right.kind) {

@@ -70,7 +70,7 @@ static void words_are_found_in_pasted_text(void **state) {
     (void)state;
     static const char *const pastes[][2] = {
         {"(gdb) x/4gx $rsp\n0x7ffc0010:\t0x0000000000000001\t0x00007FFFF7A00010\n"
-         "0x7ffc0020:\t0x0000000000000003\n(gdb) \n",
+         "0x7ffc0020:\t0x0000000000000003\tCannot access memory at address 0x7ffc0028\n",
          "0x1 0x7ffff7a00010 0x3"},
         {"\xef\xbb\xbf"
          "0x4010 <ns::table<int>+16>:\t0x401136 <main>\xc2\xa0-1\r\n",

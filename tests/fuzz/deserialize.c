@@ -1,11 +1,10 @@
 /* Any bytes, given a good checksum, are either refused or a value that survives a move and a round
  * trip. */
+#include "fuzz.h"
 #include "values/reseal.h"
 #include "values/sample.h"
 
 #include <stdlib.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void check_value(uintptr_t word) {
     hrt_handle original = hrt_push(sample.mutator, (const void *)word);
@@ -42,5 +41,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         check_value(word);
     }
     free(bytes);
+    hrt_collect(sample.mutator, HRT_MAJOR); /* finalizes the garbage, so what is left is a leak */
     return 0;
 }

@@ -2,7 +2,9 @@
 # libFuzzer; in any other build they replay the files named on their command line.
 fuzz_targets = {
   'baseline': [tui_dep],
+  'deserialize': [hrt_dep, declare_dependency(sources: sample_sources)],
   'hrt': [heap_internal_dep, declare_dependency(sources: files('patched_core.c'))],
+  'scheme': [heap_dep],
 }
 
 has_libfuzzer = '-fsanitize=fuzzer-no-link' in get_option('c_args')

@@ -1,11 +1,11 @@
 /* Any text is either refused with a column, or a scheme whose name reads back and whose test is
  * right. */
+#include "fuzz.h"
+
 #include <decode/minimize.h>
 #include <heap/explain.h>
 
 #include <stdlib.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void check_mask_test(struct decode_scheme scheme) {
     struct decode_mask_test test;

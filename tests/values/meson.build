@@ -4,7 +4,7 @@ foreach name : ['compare', 'serialize', 'custom', 'tagged']
   test('values-' + name,
     executable('test-' + name, 'test_' + name + '.c', 'fixture.c', sample_sources,
       c_args: '-DCOMPILER="@0@"'.format(cc.cmd_array()[-1]),
-      dependencies: [testing_dep, hrt_dep]),
+      dependencies: [testing_dep, hrt_dep, heap_dep]),
     suite: 'values', timeout: 300)
 endforeach
 

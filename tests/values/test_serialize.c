@@ -2,6 +2,8 @@
 #include "reseal.h"
 #include "support/random.h"
 
+#include <heap/assertions.h>
+
 /* Version 1 of the format, as it was first released. It must stay readable. */
 static const char stored[] = "tests/values/version-1.bin";
 
@@ -134,6 +136,7 @@ static void damage_under_a_good_checksum_leaves_the_heap_valid(void **state) {
             assert_int_equal(order_of(pinned(value), round_trip(value)), 0);
         }
         if (round % 1000 == 0) {
+            assert_heap_valid();
             hrt_collect(sample.mutator, HRT_COMPACT);
         }
     }

@@ -54,7 +54,7 @@ static void check_chain(struct decode_scheme scheme, enum hrt_mode mode) {
 
 static void tags_and_alignment_survive_moves_regions_and_large_objects(void **state) {
     use_moving_heap(state);
-    for (uint8_t bits = 1; bits <= DECODE_MAX_TAG_BITS; bits++) {
+    for (unsigned bits = 1; bits <= DECODE_MAX_TAG_BITS; bits++) {
         uint64_t pattern = UINT64_C(0x9b3c5a17e4d2c696) & DECODE_EVERY_TAG(bits);
         for (enum hrt_mode mode = HRT_HEAP; mode <= HRT_LOCAL; mode++) {
             check_chain((struct decode_scheme)DECODE_LOWTAGGEDREF(bits), mode);

@@ -1,5 +1,7 @@
 tui_sources += files(
   'commands.c',
-  'pages.c',
+  'drawing.c',
+  'header_page.c',
   'pasted.c',
+  'words_page.c',
 )

@@ -80,11 +80,26 @@ static bool add_word(char *token, size_t length, word_list *words, struct heap_e
     return parsed && (vector_push(words, word) || heap_fail_memory(error));
 }
 
+/* A command that was typed at a debugger, or a comment. */
+static bool is_chatter(const char *line) {
+    static const char *const prefixes[] = {"(gdb)", "(lldb)", "(rr)", "pwndbg>", "gef", "#"};
+    for (size_t index = 0; index < COUNT_OF(prefixes); index++) {
+        if (starts_with(line, prefixes[index])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool read_line(char *line, word_list *words, struct heap_error *error) {
     blank_invisibles(line);
     line += strspn(line, " \t");
-    if (starts_with(line, "(gdb)") || starts_with(line, "(lldb)") || starts_with(line, "#")) {
+    if (is_chatter(line)) {
         return true;
+    }
+    char *complaint = strstr(line, "Cannot access memory");
+    if (complaint) {
+        *complaint = '\0';
     }
     if (starts_with(line, "=>")) {
         line += 2;

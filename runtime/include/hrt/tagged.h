@@ -25,13 +25,16 @@
 
 #define HRT_ACCESSOR static inline __attribute__((always_inline, unused))
 
-/* C only warns of a mismatched pointer argument, so from here on that warning is an error. */
-#ifndef __cplusplus
-#pragma GCC diagnostic error "-Wincompatible-pointer-types"
+/* C only warns of a mismatched pointer, so a file that declares a reference makes that an error. */
+#ifdef __cplusplus
+#define HRT_STRICT_POINTERS
+#else
+#define HRT_STRICT_POINTERS _Pragma("GCC diagnostic error \"-Wincompatible-pointer-types\"")
 #endif
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and declared names. */
 #define HRT_REFERENCE_TYPE(name, referent, ...)                                                    \
+    HRT_STRICT_POINTERS                                                                            \
     typedef struct {                                                                               \
         uintptr_t word;                                                                            \
     } name;                                                                                        \

@@ -1,0 +1,31 @@
+/* Bit fields as lines of text and as JSON. */
+#ifndef DECODE_DRAWING_H
+#define DECODE_DRAWING_H
+
+#include "page/page.h"
+
+#include <heap/explain.h>
+
+/* One column of lines that are shown as they are, since wrapping would spoil the boxes. */
+extern const struct column drawing_columns[];
+
+struct line {
+    char text[400];
+    size_t length;
+};
+
+void line_append(struct line *line, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Starts the table to which the other functions add lines. */
+void drawing_start(struct page *page);
+void draw_line(struct page *page, enum tone tone, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+void draw_gap(struct page *page);
+void draw_word(struct page *page, struct decode_machine machine,
+               const struct heap_explanation *word);
+
+/* Takes over both. Running out of memory gives NULL, which json_pack passes on to the page. */
+json_t *with_item(json_t *array, json_t *item);
+json_t *bit_fields_json(const struct heap_explanation *word);
+
+#endif
