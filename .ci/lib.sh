@@ -75,17 +75,18 @@ print_totals() {
 
 # Reads Meson's JSON log. Each cmocka case counts as one, and so does any other test program.
 count_cases() {
-    awk 'function sum(label,    rest, total) {
-            rest = $0
-            while (match(rest, label " +\\] [0-9]+ test\\(s\\)")) {
-                split(substr(rest, RSTART, RLENGTH), words, " ")
-                total += words[3]
-                rest = substr(rest, RSTART + RLENGTH)
+    awk 'function sum(pattern,    rest, found, total) {
+            for (rest = $0; match(rest, pattern); rest = substr(rest, RSTART + RLENGTH)) {
+                found = substr(rest, RSTART, RLENGTH)
+                gsub(/[^0-9]/, "", found)
+                total += found
             }
             return total + 0
         }
         {
-            p = sum("PASSED"); f = sum("FAILED"); s = sum("SKIPPED")
+            p = sum("PASSED  . [0-9]+ test")
+            f = sum(" [0-9]+ FAILED TEST")
+            s = sum(" [0-9]+ SKIPPED TEST")
             if (/"result": "SKIP"/) s += (s == 0)
             else if (/"result": "OK"/) p += (p + s == 0)
             else f += (f == 0)

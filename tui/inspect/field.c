@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 static json_t *plain_value(const struct heap_field *field) {
     switch (field->kind) {
@@ -23,6 +24,10 @@ static json_t *preview_reference(struct heap *heap, const struct heap_field *fie
     struct heap_object target = {.type = field->meaning[0] ? field->meaning : "no object here"};
     if (field->object != HEAP_NO_OBJECT && !heap_describe(heap, field->object, &target, error)) {
         return NULL;
+    }
+    /* A closure's type already names its function. */
+    if (strstr(target.type, target.preview) && !target.is_text) {
+        target.preview[0] = '\0';
     }
     char preview[HEAP_NAME_SIZE + 2 * HEAP_PREVIEW_SIZE];
     (void)snprintf(preview, sizeof preview, "%s%s%s%s", field->is_weak ? "weak " : "", target.type,

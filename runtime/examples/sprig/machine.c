@@ -59,7 +59,7 @@ static void on_region_fault(const struct decode_region_fault *fault, const char 
 static bool attempt(struct hrt_call *call, const struct instruction *try,
                     const struct instruction **end) {
     struct handler handler = {.outer = innermost_handler};
-    hrt_unwind_point point = hrt_unwind_point_save(machine.mutator);
+    volatile hrt_unwind_point point = hrt_unwind_point_save(machine.mutator);
     innermost_handler = &handler;
     if (setjmp(handler.target) == 0) {
         *end = execute(call, try + 1);
