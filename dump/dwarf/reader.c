@@ -5,6 +5,7 @@
 #include "reader.h"
 
 #include <support/pages.h>
+#include <support/parallel.h>
 
 #include <errno.h>
 #include <libdeflate.h>
@@ -49,6 +50,7 @@ struct section {
     uint64_t address;
     uint64_t size;        /* once uncompressed */
     uint32_t compression; /* ELFCOMPRESS_ZLIB and so on, or 0 */
+    struct dump_span packed;
     void *inflated;
 };
 
@@ -101,10 +103,8 @@ static Dwarf_Unsigned get_filesize(void *context) {
 #endif
 
 /* Inflating the C library's DWARF is most of a backtrace's cost, and libelf's zlib is slow. */
-static void *inflate_section(const struct elf_file *file, struct section *section) {
-    size_t header_size = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
-    struct dump_span packed =
-        dump_slice(dump_elf_section_bytes(file, section->handle), header_size, UINT64_MAX);
+static void *inflate_section(struct section *section) {
+    struct dump_span packed = section->packed;
     AUTO_PAGES void *bytes = pages_allocate(section->size, 1);
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
     if (bytes && inflater && packed.size > 0 &&
@@ -116,9 +116,33 @@ static void *inflate_section(const struct elf_file *file, struct section *sectio
     return section->inflated;
 }
 
-static void *section_contents(const struct elf_file *file, struct section *section) {
+struct inflation {
+    struct object *object;
+    size_t first;
+    size_t end;
+};
+
+static void inflate_sections(void *argument) {
+    const struct inflation *work = argument;
+    for (size_t i = work->first; i < work->end; i++) {
+        if (work->object->sections[i].compression == ELFCOMPRESS_ZLIB) {
+            inflate_section(&work->object->sections[i]);
+        }
+    }
+}
+
+/* .debug_info, which is listed first, is at least as large as all the others. */
+static void inflate_all(struct object *object) {
+    struct inflation info = {object, 1, 2};
+    struct inflation others = {object, 2, object->count};
+    if (object->count > 2 && object->sections[1].compression == ELFCOMPRESS_ZLIB) {
+        parallel_pair(inflate_sections, &info, &others);
+    }
+}
+
+static void *section_contents(struct section *section) {
     if (section->compression == ELFCOMPRESS_ZLIB) {
-        return section->inflated ?: inflate_section(file, section);
+        return section->inflated ?: inflate_section(section);
     }
     if (section->compression != 0 && elf_compress(section->handle, 0, 0) < 0) {
         return NULL;
@@ -131,7 +155,7 @@ static void *section_contents(const struct elf_file *file, struct section *secti
 static int load_section(void *context, section_number index, Dwarf_Small **bytes, int *error) {
     struct object *object = context;
     errno = 0;
-    *bytes = section_contents(object->file, &object->sections[index]);
+    *bytes = section_contents(&object->sections[index]);
     *error = errno == ENOMEM ? DW_DLE_ALLOC_FAIL : DW_DLE_ELF_SECT_ERR;
     return *bytes ? DW_DLV_OK : DW_DLV_ERROR;
 }
@@ -160,6 +184,9 @@ static void add_section(struct object *object, const char *name) {
     if (gelf_getchdr(section.handle, &compression)) {
         section.compression = compression.ch_type;
         section.size = compression.ch_size;
+        section.packed =
+            dump_slice(dump_elf_section_bytes(object->file, section.handle),
+                       gelf_fsize(object->file->elf, ELF_T_CHDR, 1, EV_CURRENT), UINT64_MAX);
     }
     if (section.size > 0) {
         object->sections[object->count++] = section;
@@ -197,6 +224,7 @@ struct dwarf_reader *dump_dwarf_open(const struct dump *dump, const struct elf_f
     for (; *names; names++) {
         add_section(object, *names);
     }
+    inflate_all(object);
     Dwarf_Error error = NULL;
     int result = dwarf_object_init_b(&object->interface, note_error, &object->reader,
                                      DW_GROUPNUMBER_ANY, &object->reader.debug, &error);

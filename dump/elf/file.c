@@ -4,6 +4,7 @@
 #include "internal.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 static void find_build_id(struct elf_file *file) {
     const struct elf_image *image = &file->image;
@@ -25,6 +26,11 @@ static void find_build_id(struct elf_file *file) {
 }
 
 static bool read_headers(struct elf_file *file, struct heap_error *error) {
+    /* Files in /proc claim to be empty, and reading some of them has effects. */
+    struct stat status;
+    if (fstat(file->descriptor, &status) != 0 || status.st_size == 0) {
+        return heap_fail(error, HEAP_ERROR_FORMAT, "%s is empty", file->path);
+    }
     elf_version(EV_CURRENT);
     errno = 0;
     file->elf = elf_begin(file->descriptor, ELF_C_READ_MMAP, NULL);

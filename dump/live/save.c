@@ -2,9 +2,9 @@
 #include "files.h"
 #include "process.h"
 
+#include <support/whole_file.h>
+
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 /* Bytes in our own order, which is the process's. Running out of memory is remembered. */
@@ -220,6 +220,7 @@ static void put_segment_header(struct output *head, const struct elf_segment *se
 }
 
 struct layout {
+    const struct process *process;
     struct output head; /* everything before the memory */
     segment_list loads;
     uint64_t file_size;
@@ -274,7 +275,8 @@ static bool write_load(int file, const struct process *process, const struct elf
     return true;
 }
 
-static bool write_core(int file, const struct dump *dump, const struct layout *layout) {
+static bool write_core(int file, void *context) {
+    const struct layout *layout = context;
     if (layout->file_size > dump_file_size_limit()) {
         errno = EFBIG;
         return false;
@@ -282,38 +284,9 @@ static bool write_core(int file, const struct dump *dump, const struct layout *l
     bool is_written = ftruncate(file, (off_t)layout->file_size) == 0 &&
                       dump_write_fully(file, layout->head.bytes.items, layout->head.bytes.count, 0);
     for (size_t i = 0; is_written && i < layout->loads.count; i++) {
-        is_written = write_load(file, dump->process, &layout->loads.items[i]);
+        is_written = write_load(file, layout->process, &layout->loads.items[i]);
     }
     return is_written;
-}
-
-/* Where the file system allows, the file has no name until it is whole, so a kill leaves none. */
-static bool write_and_name(const struct dump *dump, const struct layout *layout, const char *path) {
-    char directory[PATH_MAX];
-    char temporary[PATH_MAX];
-    dump_directory_of(path, directory);
-    if (!dump_format_path(temporary, "%s/.heapscope-%d.partial", directory, gettid())) {
-        errno = ENAMETOOLONG;
-        return false;
-    }
-    int file = open(directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
-    bool is_named = file < 0;
-    if (is_named && (file = open(temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600)) < 0) {
-        return false;
-    }
-    bool is_written = write_core(file, dump, layout);
-    if (is_written && !is_named) {
-        char unnamed[PATH_MAX];
-        dump_format_path(unnamed, "/proc/self/fd/%d", file);
-        is_named = linkat(AT_FDCWD, unnamed, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW) == 0;
-    }
-    bool is_done = close(file) == 0 && is_written && is_named && rename(temporary, path) == 0;
-    if (!is_done && is_named) {
-        int cause = errno;
-        unlink(temporary);
-        errno = cause;
-    }
-    return is_done;
 }
 
 bool dump_save(struct dump *dump, const char *path, struct heap_error *error) {
@@ -325,13 +298,13 @@ bool dump_save(struct dump *dump, const char *path, struct heap_error *error) {
         return heap_fail(error, HEAP_ERROR_ARGUMENT, "cannot write %s: it is not a regular file",
                          path);
     }
-    struct layout layout = {.head.machine = dump->info.machine};
+    struct layout layout = {.process = dump->process, .head.machine = dump->info.machine};
     bool is_saved = false;
     if (!lay_out(dump, &layout)) {
         heap_fail_memory(error);
     } else {
-        is_saved =
-            write_and_name(dump, &layout, path) || dump_fail_system(error, "cannot write %s", path);
+        is_saved = whole_file_write(path, write_core, &layout) ||
+                   dump_fail_system(error, "cannot write %s", path);
     }
     free(layout.head.bytes.items);
     free(layout.loads.items);

@@ -2,3 +2,5 @@ binary_trees = executable('binary-trees', 'binary-trees.c', dependencies: hrt_de
 subdir('collector')
 executable('bench-values', 'values/values.c', sample_sources,
   include_directories: tests_include, dependencies: hrt_dep)
+
+executable('stopwatch', 'stopwatch.c', dependencies: hrt_dep)

@@ -18,6 +18,7 @@ enum line_kind {
     LINE_LOST,
     LINE_UNPLACED,
     LINE_HOLDING,
+    LINE_MORE_HOLDINGS, /* `index` of them */
 };
 
 struct line {
@@ -182,6 +183,9 @@ static bool line_row(const struct table *table, size_t index, struct row *row,
     case LINE_UNPLACED:
         row->values = line_values("", "(in none of these frames)");
         break;
+    case LINE_MORE_HOLDINGS:
+        row->values = line_values("", "  ... and %s more", format_count(line->index).text);
+        break;
     case LINE_HOLDING:
         return holding_row(table->heap, &thread->holdings[line->index], row, error);
     }
@@ -207,6 +211,23 @@ static size_t count_repeats(const struct heap_frame *frames, size_t first, size_
     return 0;
 }
 
+/* Those of `frame`, from `*next` on. */
+static bool list_holdings(const struct heap_thread *thread, size_t frame, size_t *next,
+                          line_list *lines) {
+    enum {
+        MOST_SHOWN = 12
+    };
+    size_t count = 0;
+    for (; *next < thread->holding_count && thread->holdings[*next].frame == frame; ++*next) {
+        if (count++ < MOST_SHOWN &&
+            !vector_push(lines, (struct line){LINE_HOLDING, thread, *next})) {
+            return false;
+        }
+    }
+    return count <= MOST_SHOWN ||
+           vector_push(lines, (struct line){LINE_MORE_HOLDINGS, thread, count - MOST_SHOWN});
+}
+
 static bool list_lines(const struct heap_thread *thread, line_list *lines) {
     bool fits = vector_push(lines, (struct line){LINE_THREAD, thread, 0});
     size_t next = 0;
@@ -219,11 +240,8 @@ static bool list_lines(const struct heap_thread *thread, line_list *lines) {
             frame += repeats - 1;
             continue;
         }
-        fits = vector_push(lines, (struct line){LINE_FRAME, thread, frame});
-        for (; fits && next < thread->holding_count && thread->holdings[next].frame == frame;
-             next++) {
-            fits = vector_push(lines, (struct line){LINE_HOLDING, thread, next});
-        }
+        fits = vector_push(lines, (struct line){LINE_FRAME, thread, frame}) &&
+               list_holdings(thread, frame, &next, lines);
     }
     if (!thread->is_complete) {
         fits = fits && vector_push(lines, (struct line){LINE_LOST, thread, 0});
@@ -231,10 +249,7 @@ static bool list_lines(const struct heap_thread *thread, line_list *lines) {
     if (next < thread->holding_count) {
         fits = fits && vector_push(lines, (struct line){LINE_UNPLACED, thread, 0});
     }
-    for (; fits && next < thread->holding_count; next++) {
-        fits = vector_push(lines, (struct line){LINE_HOLDING, thread, next});
-    }
-    return fits;
+    return fits && list_holdings(thread, thread->frame_count, &next, lines);
 }
 
 static bool add_backtraces(struct page *page, struct heap *heap, struct heap_threads all,
