@@ -1,21 +1,17 @@
 /*
- * Exact two-level minimisation: list the prime implicants, then find a cheapest cover of the
+ * Exact two-level minimisation: list the prime implicants, then find a smallest cover of the
  * pattern by branch and bound. A set of tags is one 64-bit word, as a pattern is.
  */
 #include <decode/minimize.h>
 
-#include <limits.h>
-
 enum {
     TAG_COUNT = 1 << DECODE_MAX_TAG_BITS,
     MAX_CUBES = 729, /* each of six bits is 0, 1 or untested */
-    TERM_COST = 256, /* outweighs the mask bits of a whole cover */
 };
 
 struct prime {
     uint64_t tags;
     struct decode_term term;
-    uint16_t cost;
     uint16_t excluded_at; /* the depth, from 1, at which the search ruled it out; 0 if usable */
 };
 
@@ -25,14 +21,12 @@ struct search {
     unsigned chosen[DECODE_MAX_TERMS];
     unsigned best[DECODE_MAX_TERMS];
     unsigned best_count;
-    unsigned best_cost;
 };
 
 /* The ways in which one tag can still be covered. */
 struct options {
     uint64_t neighbours; /* the tags that share a prime with it */
     unsigned count;
-    unsigned cheapest;
 };
 
 static uint64_t tags_of(unsigned mask, unsigned value, unsigned tag_bits) {
@@ -64,7 +58,6 @@ static void list_primes(struct search *search, uint64_t pattern, unsigned tag_bi
                 search->primes[search->prime_count++] = (struct prime){
                     .tags = tags_of(mask, value, tag_bits),
                     .term = {(uint8_t)mask, (uint8_t)value},
-                    .cost = (uint16_t)(TERM_COST + __builtin_popcount(mask)),
                 };
             }
         }
@@ -79,9 +72,7 @@ static void list_options(const struct search *search, uint64_t uncovered,
         uint64_t tags = prime->excluded_at == 0 ? prime->tags & uncovered : 0;
         for (; tags != 0; tags &= tags - 1) {
             struct options *option = &options[__builtin_ctzll(tags)];
-            if (option->count++ == 0 || prime->cost < option->cheapest) {
-                option->cheapest = prime->cost;
-            }
+            option->count++;
             option->neighbours |= prime->tags;
         }
     }
@@ -98,18 +89,43 @@ static unsigned hardest_tag(const struct options options[TAG_COUNT], uint64_t ta
     return hardest;
 }
 
-/* Tags that share no prime need a term each. */
-static unsigned least_cost(const struct options options[TAG_COUNT], uint64_t uncovered) {
-    unsigned cost = 0;
+/* Tags of which no two share a prime, so that each needs a term of its own. */
+static uint64_t independent_tags(const struct options options[TAG_COUNT], uint64_t uncovered) {
+    uint64_t independent = 0;
     while (uncovered != 0) {
-        const struct options *option = &options[hardest_tag(options, uncovered)];
-        if (option->count == 0) {
-            return UINT_MAX / 2;
-        }
-        cost += option->cheapest;
-        uncovered &= ~option->neighbours;
+        unsigned tag = hardest_tag(options, uncovered);
+        independent |= UINT64_C(1) << tag;
+        uncovered &= ~(options[tag].neighbours | independent);
     }
-    return cost;
+    return independent;
+}
+
+/* Whether another usable prime covers all that this one still would. */
+static bool is_dominated(const struct search *search, const struct prime *prime,
+                         uint64_t uncovered) {
+    for (unsigned index = 0; index < search->prime_count; index++) {
+        const struct prime *other = &search->primes[index];
+        if ((prime->tags & uncovered & ~other->tags) == 0 && other != prime &&
+            other->excluded_at == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Rules out primes that are dominated or cover none of `needed`. False if there were none. */
+static bool exclude_useless(struct search *search, uint64_t uncovered, uint64_t needed,
+                            unsigned depth) {
+    bool any = false;
+    for (unsigned index = search->prime_count; index-- > 0;) {
+        struct prime *prime = &search->primes[index];
+        if (prime->excluded_at == 0 &&
+            ((prime->tags & needed) == 0 || is_dominated(search, prime, uncovered))) {
+            prime->excluded_at = (uint16_t)(depth + 1);
+            any = true;
+        }
+    }
+    return any;
 }
 
 /* Of the usable primes that cover `tag`, the one that covers most; NULL if there is none. */
@@ -127,24 +143,34 @@ static struct prime *widest_prime(struct search *search, unsigned tag, uint64_t 
     return widest;
 }
 
-/* Recurses once for each term, so at most DECODE_MAX_TERMS deep. */
-static void cover(struct search *search, uint64_t uncovered, unsigned depth, unsigned cost) {
-    if (uncovered == 0) {
-        if (cost < search->best_cost) {
-            memcpy(search->best, search->chosen, sizeof search->best);
-            search->best_count = depth;
-            search->best_cost = cost;
+/* The prime to try next, or NULL if the usable ones cannot improve on the best cover. */
+static struct prime *next_prime(struct search *search, uint64_t uncovered, unsigned depth) {
+    struct options options[TAG_COUNT];
+    uint64_t needed;
+    do {
+        list_options(search, uncovered, options);
+        uint64_t independent = independent_tags(options, uncovered);
+        unsigned bound = depth + (unsigned)__builtin_popcountll(independent);
+        if (bound >= search->best_count) {
+            return NULL;
         }
+        /* With no term to spare, each must take one of the independent tags. */
+        needed = bound + 1 == search->best_count ? independent : uncovered;
+    } while (exclude_useless(search, uncovered, needed, depth));
+    return widest_prime(search, hardest_tag(options, uncovered), uncovered);
+}
+
+/* Recurses once for each term, so at most DECODE_MAX_TERMS deep. */
+static void cover(struct search *search, uint64_t uncovered, unsigned depth) {
+    if (uncovered == 0) {
+        memcpy(search->best, search->chosen, sizeof search->best);
+        search->best_count = depth;
         return;
     }
-    struct options options[TAG_COUNT];
-    list_options(search, uncovered, options);
-    unsigned bound = cost + least_cost(options, uncovered);
-    unsigned tag = hardest_tag(options, uncovered);
     struct prime *prime;
-    while (bound < search->best_cost && (prime = widest_prime(search, tag, uncovered))) {
+    while ((prime = next_prime(search, uncovered, depth))) {
         search->chosen[depth] = (unsigned)(prime - search->primes);
-        cover(search, uncovered & ~prime->tags, depth + 1, cost + prime->cost);
+        cover(search, uncovered & ~prime->tags, depth + 1);
         prime->excluded_at = (uint16_t)(depth + 1);
     }
     for (unsigned index = 0; index < search->prime_count; index++) {
@@ -155,10 +181,10 @@ static void cover(struct search *search, uint64_t uncovered, unsigned depth, uns
 }
 
 void decode_minimize(uint64_t pattern, unsigned tag_bits, struct decode_mask_test *test) {
-    struct search search = {.best_cost = (DECODE_MAX_TERMS + 1) * TERM_COST};
+    struct search search = {.best_count = DECODE_MAX_TERMS + 1};
     pattern &= DECODE_EVERY_TAG(tag_bits);
     list_primes(&search, pattern, tag_bits);
-    cover(&search, pattern, 0, 0);
+    cover(&search, pattern, 0);
 
     test->count = 0;
     for (unsigned index = 0; index < search.prime_count; index++) {

@@ -3,10 +3,6 @@
 
 #include <decode/minimize.h>
 
-enum {
-    TERM_COST = 1000
-};
-
 static uint64_t accepted_tags(struct decode_term term, unsigned bits) {
     uint64_t tags = 0;
     for (unsigned tag = 0; tag < 1U << bits; tag++) {
@@ -15,16 +11,19 @@ static uint64_t accepted_tags(struct decode_term term, unsigned bits) {
     return tags;
 }
 
-/* Checks that all three forms of the test agree with the pattern, and returns the cover's cost. */
+/* Checks that all three forms of the test agree with the pattern, and counts the terms. */
 static unsigned check_equivalence(uint64_t pattern, unsigned bits) {
     struct decode_mask_test test;
     decode_minimize(pattern, bits, &test);
     uint64_t accepted = 0;
-    unsigned cost = 0;
     for (unsigned index = 0; index < test.count; index++) {
         assert_true(test.terms[index].mask < 1U << bits);
         accepted |= accepted_tags(test.terms[index], bits);
-        cost += TERM_COST + (unsigned)__builtin_popcount(test.terms[index].mask);
+        for (unsigned bit = 1; bit < 1U << bits; bit <<= 1) {
+            struct decode_term term = test.terms[index];
+            term.value ^= (uint8_t)bit;
+            assert_true((term.mask & bit) == 0 || (accepted_tags(term, bits) & ~pattern) != 0);
+        }
     }
     assert_int_equal(accepted, pattern);
     for (uint64_t tag = 0; tag < 1U << bits; tag++) {
@@ -37,20 +36,18 @@ static unsigned check_equivalence(uint64_t pattern, unsigned bits) {
         assert_memory_equal(&single, &test.terms[0], sizeof single);
     }
     assert_int_equal(test.shift_is_cheaper, test.count > 1);
-    return cost;
+    return test.count;
 }
 
 /* The oracle: shortest paths from the empty set, where adding any term at all is an edge. */
 static void find_least_costs(unsigned bits, unsigned *costs) {
     uint64_t pattern_count = UINT64_C(1) << (1U << bits);
     uint64_t term_tags[81];
-    unsigned term_costs[81];
     unsigned term_count = 0;
     for (uint8_t mask = 0; mask >> bits == 0; mask++) {
         for (uint8_t value = 0; value <= mask; value++) {
             if ((value & ~mask) == 0) {
-                term_tags[term_count] = accepted_tags((struct decode_term){mask, value}, bits);
-                term_costs[term_count++] = TERM_COST + (unsigned)__builtin_popcount(mask);
+                term_tags[term_count++] = accepted_tags((struct decode_term){mask, value}, bits);
             }
         }
     }
@@ -59,8 +56,8 @@ static void find_least_costs(unsigned bits, unsigned *costs) {
     for (uint64_t pattern = 0; pattern < pattern_count; pattern++) {
         for (unsigned term = 0; term < term_count; term++) {
             unsigned *cost = &costs[pattern | term_tags[term]];
-            if (costs[pattern] + term_costs[term] < *cost) {
-                *cost = costs[pattern] + term_costs[term];
+            if (costs[pattern] + 1 < *cost) {
+                *cost = costs[pattern] + 1;
             }
         }
     }
@@ -103,13 +100,16 @@ static void symmetric_patterns_are_exact(void **state) {
         for (unsigned tag = 0; tag < 64; tag++) {
             pattern |= (uint64_t)(weights >> __builtin_popcount(tag) & 1) << tag;
         }
-        unsigned terms = check_equivalence(pattern, 6) / TERM_COST;
+        unsigned terms = check_equivalence(pattern, 6);
         if (weights == 0x1c) {
             assert_int_equal(terms, 15); /* no term holds two of the tags with two bits set */
         } else if (weights == 0x55) {
             assert_int_equal(terms, DECODE_MAX_TERMS);
         }
     }
+    /* Nearly symmetric, and in need of more terms than their independent tags suggest. */
+    assert_int_equal(check_equivalence(0x7ffeffe8fee8e881, 6), 19);
+    assert_int_equal(check_equivalence(0x7ffffee8fee0e881, 6), 18);
 }
 
 int main(void) {

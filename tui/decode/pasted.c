@@ -22,6 +22,20 @@ static void blank_invisibles(char *line) {
     }
 }
 
+/* A terminal's log keeps the sequences with which gdb colours addresses. */
+static void remove_colors(char *line) {
+    char *kept = line;
+    while (*line != '\0') {
+        size_t length = starts_with(line, "\x1b[") ? 2 + strspn(line + 2, "0123456789;") : 0;
+        if (length > 0 && line[length] == 'm') {
+            line += length + 1;
+        } else {
+            *kept++ = *line++;
+        }
+    }
+    *kept = '\0';
+}
+
 /* Removes `<symbol+8>` and `(type *)`, which may nest and hold colons, blanks and digits. */
 static void blank_annotations(char *line) {
     size_t depth = 0;
@@ -80,9 +94,9 @@ static bool add_word(char *token, size_t length, word_list *words, struct heap_e
     return parsed && (vector_push(words, word) || heap_fail_memory(error));
 }
 
-/* A command that was typed at a debugger, or a comment. */
+/* A command that was typed at a debugger, a comment, or a Markdown fence. */
 static bool is_chatter(const char *line) {
-    static const char *const prefixes[] = {"(gdb)", "(lldb)", "(rr)", "pwndbg>", "gef", "#"};
+    static const char *const prefixes[] = {"(gdb)", "(lldb)", "(rr)", "pwndbg>", "gef", "#", "```"};
     for (size_t index = 0; index < COUNT_OF(prefixes); index++) {
         if (starts_with(line, prefixes[index])) {
             return true;
@@ -92,6 +106,7 @@ static bool is_chatter(const char *line) {
 }
 
 static bool read_line(char *line, word_list *words, struct heap_error *error) {
+    remove_colors(line);
     blank_invisibles(line);
     line += strspn(line, " \t");
     if (is_chatter(line)) {

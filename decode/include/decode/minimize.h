@@ -19,8 +19,8 @@ struct decode_mask_test {
 };
 
 /*
- * Finds the fewest terms that accept exactly the pattern's tags, and among those the fewest mask
- * bits. `tag_bits` is at most DECODE_MAX_TAG_BITS; pattern bits that name no tag are ignored.
+ * Finds the fewest terms that accept exactly the pattern's tags, none with a mask bit to spare.
+ * `tag_bits` is at most DECODE_MAX_TAG_BITS; pattern bits that name no tag are ignored.
  */
 void decode_minimize(uint64_t pattern, unsigned tag_bits, struct decode_mask_test *test);
 
