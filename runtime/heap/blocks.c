@@ -199,7 +199,8 @@ char *hrt_block_next_survivor(size_t index, const char *from) {
     const uint8_t *starts = hrt_cell_pointer(hrt_descriptor.spaces.starts);
     size_t end = (index + 1) * DECODE_BLOCK_BYTES;
     for (size_t offset = hrt_offset_of(from); offset < end;) {
-        unsigned bits = starts[offset / HRT_BYTES_PER_BITMAP_BYTE] >> (offset / DECODE_GRANULE % 8);
+        unsigned byte = starts[offset / HRT_BYTES_PER_BITMAP_BYTE];
+        unsigned bits = byte >> (offset / DECODE_GRANULE % 8);
         if (bits != 0) {
             return hrt_block_start(0) + offset + (size_t)__builtin_ctz(bits) * DECODE_GRANULE;
         }

@@ -21,7 +21,7 @@ enum {
     CHEAP_RATIO = 512,
     URGENT_GROWTH = 16, /* when most of it survives */
 
-    LULL_INTERVAL = 4 * HRT_MIB, /* the least between collections, and the price of a look */
+    LULL_INTERVAL = 8 * HRT_MIB, /* the least between collections, and the price of a look */
     FREE_LOOKS = 3,
     TOUCHED_PER_LIVE_BYTE = 4,
 };

@@ -88,6 +88,7 @@ static void visit_named(struct hrt_root_visitor *visitor, const struct decode_ro
     }
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): hrt_locals_each_run sets the signature */
 static void visit_locals(void *context, char *start, char *end) {
     struct hrt_root_visitor *visitor = context;
     for (char *object = start; object < end;) {

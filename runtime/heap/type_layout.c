@@ -231,7 +231,7 @@ static void summarize(struct hrt_type_info *info) {
         }
         has_plain = has_plain || scheme == 0;
         common = scheme != 0 ? scheme : common;
-        info->references |= UINT32_C(1) << (type->header_words + word - 1);
+        info->references |= (uint32_t)((UINT64_C(1) << (type->header_words + word)) >> 1);
     }
     info->scheme = hrt_schemes[common];
     if (info->scheme.kind != DECODE_SCHEME_TAGREF64 &&

@@ -31,7 +31,7 @@ static void next_path(char path[PATH_MAX + HRT_MAX_DIGITS + 1], const char *reas
     unsigned count = __atomic_add_fetch(&triggers.count, 1, __ATOMIC_RELAXED);
     char *end = path;
     for (const char *pattern = triggers.pattern; *pattern && end - path < PATH_MAX; pattern++) {
-        char directive = pattern[0] == '%' ? pattern[1] : (char)'\0';
+        int directive = pattern[0] == '%' ? (unsigned char)pattern[1] : 0;
         if (directive == 'p' || directive == 'n') {
             end = hrt_append_number(end, directive == 'p' ? (unsigned)getpid() : count);
             pattern++;

@@ -89,7 +89,7 @@ static void put_process(struct writer *writer) {
     }
     const char *arguments = hrt_mappings_load(&writer->mappings, "/proc/self/cmdline", &size);
     for (size_t index = 0; arguments && index + 1 < hrt_min(size, sizeof info.pr_psargs); index++) {
-        info.pr_psargs[index] = arguments[index] ? arguments[index] : (char)' ';
+        info.pr_psargs[index] = (char)(arguments[index] ? arguments[index] : ' ');
     }
     put_note(writer, "CORE", NT_PRPSINFO, &info, sizeof info);
 }

@@ -23,18 +23,21 @@ static inline struct built make(struct hrt_mutator *mutator, hrt_cursor cursor, 
     return (struct built){node, cursor};
 }
 
-static struct built build_at(struct hrt_mutator *mutator, hrt_cursor cursor, int depth) {
+/* `top` is the top of the shadow stack, which stays in a register too. */
+static struct built build_at(struct hrt_mutator *mutator, hrt_cursor cursor, hrt_handle top,
+                             int depth) {
     if (depth == 0) {
         return make(mutator, cursor, NULL, NULL);
     }
-    struct built left = build_at(mutator, cursor, depth - 1);
-    hrt_handle held = hrt_push(mutator, left.tree);
-    struct built right = build_at(mutator, left.cursor, depth - 1);
-    return make(mutator, right.cursor, hrt_pop(mutator, held), right.tree);
+    struct built left = build_at(mutator, cursor, top, depth - 1);
+    hrt_push_at(mutator, top, hrt_plain_scheme(), (uintptr_t)left.tree);
+    struct built right = build_at(mutator, left.cursor, top + 1, depth - 1);
+    return make(mutator, right.cursor, hrt_pop(mutator, top), right.tree);
 }
 
 static struct node *build(struct hrt_mutator *mutator, int depth) {
-    struct built built = build_at(mutator, hrt_cursor_load(mutator), depth);
+    struct built built =
+        build_at(mutator, hrt_cursor_load(mutator), hrt_shadow_mark(mutator), depth);
     hrt_cursor_save(mutator, built.cursor);
     return built.tree;
 }

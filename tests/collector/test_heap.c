@@ -155,6 +155,24 @@ static void evacuation_makes_room_for_a_large_object(void **state) {
     assert_true(hrt_get_statistics().resident_bytes <= 8 * MIB);
 }
 
+static void scattered_young_survivors_are_gathered(void **state) {
+    (void)state;
+    enum {
+        KEPT = 40000
+    };
+    start_heap("heap_size=32M");
+    hrt_handle list = hrt_push(mutator, NULL);
+    for (intptr_t number = 0; number < KEPT; number++) {
+        hrt_set(list, new_cell(hrt_get(list), number));
+        churn(KIB);
+    }
+    assert_int_equal(statistics().major_collections, 0);
+    assert_true(statistics().evacuated_bytes > KEPT / 2 * sizeof(struct cell));
+    assert_true(hrt_get_statistics().resident_bytes < 16 * MIB);
+    assert_list(hrt_get(list), KEPT);
+    assert_heap_valid();
+}
+
 static void without_evacuation_nothing_moves(void **state) {
     (void)state;
     start_heap("heap_size=8M, evacuate=never");
@@ -301,6 +319,7 @@ int main(void) {
         heap_test(collections_fall_between_phases),
         heap_test(no_shape_overflows_the_marker),
         heap_test(evacuation_makes_room_for_a_large_object),
+        heap_test(scattered_young_survivors_are_gathered),
         heap_test(without_evacuation_nothing_moves),
         heap_test(pins_hold_objects_alive_and_in_place),
         heap_test(a_stack_root_ends_at_its_top),

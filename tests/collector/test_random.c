@@ -47,6 +47,7 @@ static void run_mode(void **state) {
 int main(int argc, char **argv) {
     wanted_collections = argc > 1 ? strtoull(argv[1], NULL, 10) : 1000;
     const struct CMUnitTest tests[] = {
+        heap_test_with(run_mode, "max_heap=1M"),
         heap_test_with(run_mode, "nursery=96K"),
         heap_test_with(run_mode, "nursery=64K, evacuate=never"),
         heap_test_with(run_mode, "nursery=64K, evacuate=always, sites"),

@@ -95,6 +95,7 @@ DECODE_INLINE uintptr_t hrt_object_fill(void *object, const struct hrt_type *typ
     }
     __builtin_prefetch((char *)object + HRT_PREFETCH_BYTES, 1);
     memcpy(object, type->header, sizeof(hrt_header));
+    hrt_order_stores();
     hrt_copy_fields(object, model, size);
     memset((char *)object + size, 0, bytes - size);
     return (uintptr_t)object + bytes;

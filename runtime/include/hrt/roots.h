@@ -39,21 +39,32 @@ bool hrt_unpin(void *object);
 /* An entry of the shadow stack, valid until it is popped. */
 typedef struct decode_shadow_entry *hrt_handle;
 
-/* Like the native stack, the shadow stack ends in a guard page; an option sets its size. */
+/* Where the next entry will go, for hrt_shadow_unwind after a longjmp or at the end of a scope. */
+DECODE_INLINE hrt_handle hrt_shadow_mark(const struct hrt_mutator *mutator) {
+    return (hrt_handle)mutator->shared.shadow_top.word;
+}
+
+/*
+ * A push by code that keeps the mark in a register, and so spares itself the load. The mark is then
+ * `mark + 1`. Like the native stack, the shadow stack ends in a guard page.
+ */
+DECODE_INLINE hrt_handle hrt_push_at(struct hrt_mutator *mutator, hrt_handle mark,
+                                     hrt_scheme scheme, uintptr_t value) {
+    mark->value.word = value;
+    mark->origin = (uintptr_t)__builtin_dwarf_cfa() | (uint64_t)scheme.index
+                                                          << DECODE_SHADOW_SCHEME_SHIFT;
+    hrt_order_stores();
+    mutator->shared.shadow_top.word = (uintptr_t)(mark + 1);
+    return mark;
+}
+
 DECODE_INLINE hrt_handle hrt_push_tagged(struct hrt_mutator *mutator, hrt_scheme scheme,
                                          uintptr_t value) {
-    hrt_handle entry = (hrt_handle)mutator->shared.shadow_top.word;
-    entry->value.word = value;
-    entry->origin = (uintptr_t)__builtin_dwarf_cfa() | (uint64_t)scheme.index
-                                                           << DECODE_SHADOW_SCHEME_SHIFT;
-    hrt_order_stores();
-    mutator->shared.shadow_top.word = (uintptr_t)(entry + 1);
-    return entry;
+    return hrt_push_at(mutator, hrt_shadow_mark(mutator), scheme, value);
 }
 
 DECODE_INLINE hrt_handle hrt_push(struct hrt_mutator *mutator, const void *object) {
-    hrt_scheme plain = {0};
-    return hrt_push_tagged(mutator, plain, (uintptr_t)object);
+    return hrt_push_tagged(mutator, hrt_plain_scheme(), (uintptr_t)object);
 }
 
 DECODE_INLINE uintptr_t hrt_get_tagged(hrt_handle handle) {
@@ -71,11 +82,6 @@ DECODE_INLINE void hrt_set_tagged(hrt_handle handle, uintptr_t value) {
 
 DECODE_INLINE void hrt_set(hrt_handle handle, const void *object) {
     hrt_set_tagged(handle, (uintptr_t)object);
-}
-
-/* Where the next entry will go, for hrt_shadow_unwind after a longjmp or at the end of a scope. */
-DECODE_INLINE hrt_handle hrt_shadow_mark(const struct hrt_mutator *mutator) {
-    return (hrt_handle)mutator->shared.shadow_top.word;
 }
 
 /* Drops the entry at `mark`, if there is one, and all newer entries. */

@@ -38,6 +38,12 @@ typedef struct {
     uint8_t index;
 } hrt_scheme;
 
+/* NULL or an object's address, with no tag. It needs no registering. */
+static inline hrt_scheme hrt_plain_scheme(void) {
+    hrt_scheme plain = {0};
+    return plain;
+}
+
 /*
  * Registers a scheme such as DECODE_DYNTAGGEDREF(1, 0x1), or finds it again. A zeroed hrt_scheme is
  * the plain pointer. False if it is invalid on this machine, or there are too many.
