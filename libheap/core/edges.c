@@ -29,6 +29,15 @@ static size_t scan_edges(struct edge_walk *walk) {
     struct scan_batch *batch = &walk->batch;
     const struct extent *extent = walk->extent;
     heap->backend->scan(heap, batch);
+    /* A far target misses the cache twice, and a mispredicted branch keeps misses from overlapping.
+     */
+    for (size_t i = 0; i < batch->target_count; i++) {
+        uint64_t offset = batch->targets[i].raw - extent->range.start.raw;
+        offset = offset < extent->range.size ? offset : 0;
+        uint64_t word = (extent->position + (offset >> heap->index.word_shift)) / 64;
+        __builtin_prefetch(&heap->index.words[word]);
+        __builtin_prefetch(&heap->index.ranks[word]);
+    }
     size_t count = 0;
     for (size_t i = 0; i < batch->target_count; i++) {
         uint64_t position = heap_locate(heap, &batch->targets[i], &extent);

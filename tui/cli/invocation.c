@@ -67,8 +67,20 @@ struct heap_options invocation_heap_options(const struct invocation *invocation)
     };
 }
 
+/* If our copy exhausts memory that we share with the target, the kernel should end us, not it. */
+static void volunteer_for_the_oom_killer(void) {
+    FILE *score = fopen("/proc/self/oom_score_adj", "we");
+    if (score) {
+        fputs("1000", score);
+        fclose(score);
+    }
+}
+
 struct heap *target_open(struct target target, const struct heap_options *options,
                          struct heap_error *error) {
+    if (!target.path) {
+        volunteer_for_the_oom_killer();
+    }
     return target.path ? heap_open_file(target.path, options, error)
                        : heap_open_process(target.pid, options, error);
 }

@@ -147,7 +147,7 @@ static void put_path(struct writer *writer, const json_t *steps) {
     bool after_phrase = false;
     for (size_t i = 0; i < json_array_size(steps); i++) {
         const char *label = json_string_value(json_array_get(steps, i));
-        bool is_field = label && (label[0] == '.' || label[0] == '[');
+        bool is_field = label && (label[0] != '\0' && strchr(".[(", label[0]));
         put_ascii(writer, i > 0 && (after_phrase || !is_field) ? " " : "");
         put_value(writer, json_array_get(steps, i));
         after_phrase = label && strchr(label, ' ');
