@@ -4,3 +4,5 @@ executable('bench-values', 'values/values.c', sample_sources,
   include_directories: tests_include, dependencies: hrt_dep)
 
 executable('stopwatch', 'stopwatch.c', dependencies: hrt_dep)
+
+executable('crowd', 'surface/crowd.c', dependencies: hrt_dep)
