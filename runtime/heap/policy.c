@@ -30,6 +30,7 @@ static struct policy {
     size_t nursery;
     size_t large_share; /* of the limit, which blocks leave to large objects */
     size_t room_after_major;
+    size_t occupied_after_major;
     size_t external_after_major;
     size_t missed_lulls;
     bool has_few_roots;
@@ -136,6 +137,9 @@ bool hrt_policy_wants_lull(void) {
 void hrt_policy_report_lull(bool found) {
     policy.in_lull = found;
     policy.missed_lulls += !found;
+    /* A roomy heap would otherwise touch more and more memory to make up for old garbage. */
+    bool old_has_doubled = occupied_bytes() > hrt_max(2 * policy.occupied_after_major, MIN_LIMIT);
+    policy.major_is_due |= found && old_has_doubled && hrt_heap.options.heap_size != 0;
 }
 
 /* A small nursery stays in the cache; a big one gives objects the time to die. */
@@ -168,6 +172,7 @@ static void update_after_major(void) {
     uint64_t least = hrt_used_bytes() + hrt_used_bytes() / 8;
     set_limit(proportional > least ? proportional : least);
     policy.room_after_major = room_bytes();
+    policy.occupied_after_major = occupied_bytes();
     policy.external_after_major = hrt_heap.external_bytes;
     size_t wasted = hrt_used_bytes() - (size_t)hrt_descriptor.statistics.survivor_bytes;
     policy.fragmented = wasted > hrt_used_bytes() / 2 && wasted > hrt_heap.limit / 8;
