@@ -1,5 +1,7 @@
 #include "heap/memory.h"
 
+#include "heap/poison.h"
+
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -108,6 +110,8 @@ bool hrt_spaces_reserve(size_t max_bytes) {
         return false;
     }
     lay_out(hrt_round_up((uintptr_t)reservation.start, HRT_COMMIT_BYTES), max_bytes);
+    hrt_leak_checker_add(hrt_cell_pointer(hrt_descriptor.spaces.base),
+                         hrt_descriptor.spaces.size.word);
     if (!hrt_heap.options.no_huge_pages) {
         madvise(hrt_cell_pointer(hrt_descriptor.spaces.base), hrt_descriptor.spaces.size.word,
                 MADV_HUGEPAGE);
@@ -116,6 +120,10 @@ bool hrt_spaces_reserve(size_t max_bytes) {
 }
 
 void hrt_spaces_free(void) {
+    if (reservation.start) {
+        hrt_leak_checker_remove(hrt_cell_pointer(hrt_descriptor.spaces.base),
+                                hrt_descriptor.spaces.size.word);
+    }
     hrt_memory_free(reservation.start, reservation.bytes);
     reservation.start = NULL;
 }

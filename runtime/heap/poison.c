@@ -15,6 +15,10 @@ void asan_poison(const volatile void *start, size_t bytes) __asm__("__asan_poiso
     __attribute__((weak));
 void asan_unpoison(const volatile void *start,
                    size_t bytes) __asm__("__asan_unpoison_memory_region") __attribute__((weak));
+void lsan_add(const void *start, size_t bytes) __asm__("__lsan_register_root_region")
+    __attribute__((weak));
+void lsan_remove(const void *start, size_t bytes) __asm__("__lsan_unregister_root_region")
+    __attribute__((weak));
 HEAP_API_END
 
 void hrt_poison(void *start, size_t bytes) {
@@ -37,4 +41,16 @@ void hrt_unpoison(void *start, size_t bytes) {
         asan_unpoison(start, bytes);
     }
     (void)VALGRIND_MAKE_MEM_DEFINED(start, bytes);
+}
+
+void hrt_leak_checker_add(const void *start, size_t bytes) {
+    if (lsan_add) {
+        lsan_add(start, bytes);
+    }
+}
+
+void hrt_leak_checker_remove(const void *start, size_t bytes) {
+    if (lsan_remove) {
+        lsan_remove(start, bytes);
+    }
 }

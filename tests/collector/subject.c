@@ -149,6 +149,10 @@ static void act(const char *scenario, const char *path) {
         answer = recurse(0);
     } else if (strcmp(scenario, "abort") == 0) {
         abort();
+    } else if (strcmp(scenario, "own-memory") == 0) {
+        for (struct link *link = list; link; link = link->next) {
+            link->number = (intptr_t)malloc(1);
+        }
     } else if (strcmp(scenario, "use-after-free") == 0) {
         use_after_free();
     }

@@ -165,6 +165,7 @@ static void address_sanitizer_is_told(void **state) {
     }
     const char *options = "HRT_OPTIONS=poison,stress=100";
     expect_status(0, run("env", options, program, "none"));
+    expect_status(0, run(program, "own-memory")); /* which only the heap points to */
     assert_contains(run("env", options, program, "use-after-free").err, "use-after-poison");
 }
 
