@@ -6,3 +6,5 @@ executable('bench-values', 'values/values.c', sample_sources,
 executable('stopwatch', 'stopwatch.c', dependencies: hrt_dep)
 
 executable('crowd', 'surface/crowd.c', dependencies: hrt_dep)
+executable('bench-boxes', 'browser/boxes.c', dependencies: hrt_dep)
+executable('bench-typist', 'browser/typist.c', dependencies: cc.find_library('util'))

@@ -33,6 +33,7 @@ void browser_move(struct browser *browser, enum action action) {
     struct view *view = browser_view(browser);
     struct listing *listing = &view->listing;
     view->was_moved |= action != ACTION_NONE;
+    browser->session.is_scrolling = true;
     switch (action) {
     case ACTION_UP:
     case ACTION_DOWN:
@@ -61,13 +62,17 @@ void browser_move(struct browser *browser, enum action action) {
     }
 }
 
+bool browser_lacks_selection(const struct browser *browser) {
+    if (browser->views.list.count != 1 || browser->session.analysis.next == STAGE_COUNT) {
+        return false;
+    }
+    const struct row *row = view_selected_row(browser_view(browser));
+    return !row || row->link.kind == LINK_NONE;
+}
+
 /* A key that is ahead of the overview's analysis means the row that it is going to select. */
 static bool await_selection(struct browser *browser, struct heap_error *error) {
-    while (browser->views.list.count == 1 && browser->session.analysis.next < STAGE_COUNT) {
-        const struct row *row = view_selected_row(browser_view(browser));
-        if (row && row->link.kind != LINK_NONE) {
-            break;
-        }
+    while (browser_lacks_selection(browser)) {
         browser_view(browser)->was_moved = false;
         if (!browser_analyse(browser, error)) {
             return false;

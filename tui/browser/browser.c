@@ -8,6 +8,7 @@
 enum {
     /* How long the reader must pause before work that gave way starts again. */
     QUIET_MILLISECONDS = 250,
+    SCROLL_MILLISECONDS = 80,
     FOR_EVER = -1,
 };
 
@@ -23,6 +24,9 @@ static bool wants_analysis(const struct browser *browser) {
 
 /* When work should next be done unasked; FOR_EVER if there is none. */
 static int64_t work_is_due(const struct browser *browser, int64_t last_key) {
+    if (browser->session.is_scrolling) {
+        return last_key + SCROLL_MILLISECONDS;
+    }
     if (wants_analysis(browser)) {
         return last_key + QUIET_MILLISECONDS;
     }
@@ -33,6 +37,11 @@ static int64_t work_is_due(const struct browser *browser, int64_t last_key) {
 }
 
 static void work_in_background(struct browser *browser) {
+    if (browser->session.is_scrolling) {
+        browser->session.is_scrolling = false;
+        browser_view(browser)->has_pane_for_cursor = false;
+        return;
+    }
     struct heap_error error;
     bool analyses = wants_analysis(browser);
     browser_begin_work(browser, true);

@@ -103,6 +103,9 @@ void browser_handle(struct browser *browser, struct input input);
 bool browser_act(struct browser *browser, enum action action, struct heap_error *error);
 void browser_move(struct browser *browser, enum action action);
 
+/* Whether the overview is shown, and has yet to learn which row to select. */
+bool browser_lacks_selection(const struct browser *browser);
+
 /* Shows a message until the next key. */
 void browser_say(struct browser *browser, enum ink ink, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

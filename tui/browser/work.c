@@ -45,6 +45,14 @@ static bool draw_frozen(struct browser *browser) {
     return !view->listing.missed_a_row;
 }
 
+/* Giving way to these would only mean starting the same work again. */
+static bool waits_for_analysis(const struct browser *browser, enum action action) {
+    if (action == ACTION_FOLLOW || action == ACTION_PATH) {
+        return browser_lacks_selection(browser);
+    }
+    return action == ACTION_TREE || action == ACTION_TYPES || action == ACTION_LEAKS;
+}
+
 static void take_input(struct browser *browser, struct input input) {
     struct work *work = &browser->work;
     /* A key that follows others may turn out to be text. */
@@ -63,6 +71,7 @@ static void take_input(struct browser *browser, struct input input) {
         draw_frozen(browser);
     } else {
         browser->typeahead[browser->typeahead_count++] = input;
+        work->in_background &= !waits_for_analysis(browser, action);
         work->interruption = work->in_background ? INTERRUPTION_GAVE_WAY : INTERRUPTION_NONE;
     }
 }

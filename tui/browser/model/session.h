@@ -48,7 +48,8 @@ struct session {
     struct heap *previous; /* what a diff compares it with, or NULL */
     struct analysis analysis;
     struct history history;
-    bool is_paused; /* the reader cancelled the analysis */
+    bool is_paused;    /* the reader cancelled the analysis */
+    bool is_scrolling; /* so panes leave out paths, whose cost grows with the heap */
 };
 
 /* Runs the next stage. False only if it was cancelled: any other failure is recorded. */

@@ -25,7 +25,7 @@ void pane_add_path(struct page *page, const char *lead, json_t *path) {
     page->out_of_memory |= !values;
 }
 
-/* Only once the analysis is done, so that moving the cursor never starts long work. */
+/* Only once the analysis is done, so that a pane never starts it. */
 static bool add_holding(struct page *page, const struct session *session, heap_id object,
                         struct heap_error *error) {
     if (!session_knows(session, STAGE_SUSPECTS)) {
@@ -37,6 +37,10 @@ static bool add_holding(struct page *page, const struct session *session, heap_i
     }
     if (!retention.is_reachable) {
         page_add_line(page, TONE_WARNING, NO_LINK, "Garbage: no root leads to it.");
+        return true;
+    }
+    if (session->is_scrolling) {
+        page_add_line(page, TONE_PLAIN, NO_LINK, "Retains %s", format_bytes(retention.bytes).text);
         return true;
     }
     json_t *path = value_path_to(session->heap, object, error);

@@ -1,0 +1,105 @@
+/*
+ * Usage: bench-typist HEAPSCOPE CORE [KEYS...]
+ *
+ * Runs the browser on an 80x24 terminal. Prints the milliseconds to its first screen, to an
+ * overview that takes keys, and to the end of the analysis. Then, for each KEYS, which opens a
+ * list, prints the microseconds that a moving key takes there.
+ */
+#include <pty.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    ROUNDS = 3, /* which, from both ends, stay short of the middle of 1,000 rows */
+    OVERLAP = 32, /* more than the longest text awaited */
+};
+
+static int terminal;
+
+static double milliseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+static _Noreturn void die(const char *what) {
+    perror(what);
+    exit(EXIT_FAILURE);
+}
+
+/* Consumes the output up to the end of `text`. */
+static void await_output(const char *text) {
+    static char output[65536];
+    static size_t length;
+    const char *found;
+    while (!(found = memmem(output, length, text, strlen(text)))) {
+        size_t kept = length < OVERLAP ? length : OVERLAP;
+        memmove(output, output + length - kept, kept);
+        ssize_t size = read(terminal, output + kept, sizeof output - kept);
+        if (size <= 0) {
+            die(text);
+        }
+        length = kept + (size_t)size;
+    }
+    const char *rest = found + strlen(text);
+    length -= (size_t)(rest - output);
+    memmove(output, rest, length);
+}
+
+static void type(const char *keys) {
+    if (write(terminal, keys, strlen(keys)) < 0) {
+        die("write");
+    }
+}
+
+/* The browser draws after every key, and answers the last one here with a message. */
+static void type_and_wait(const char *keys) {
+    type(keys);
+    type("~");
+    await_output("nothing;");
+}
+
+static double time_keys(const char *keys) {
+    double start = milliseconds();
+    for (int round = 0; round < ROUNDS; round++) {
+        type_and_wait(keys);
+    }
+    return (milliseconds() - start) * 1e3 / (double)(ROUNDS * (strlen(keys) + 1));
+}
+
+int main(int argc, char **argv) {
+    if (argc < 3) {
+        fputs("usage: bench-typist HEAPSCOPE CORE [KEYS...]\n", stderr);
+        return 2;
+    }
+    setenv("TERM", "xterm-256color", 1);
+    setenv("LC_ALL", "C.UTF-8", 1);
+    double start = milliseconds();
+    pid_t browser = forkpty(&terminal, NULL, NULL, &(struct winsize){.ws_row = 24, .ws_col = 80});
+    if (browser == 0) {
+        execl(argv[1], argv[1], argv[2], NULL);
+    }
+    if (browser <= 0) {
+        die(argv[1]);
+    }
+    const char *const milestones[] = {"Opening", "Verdict", "retained"};
+    for (size_t index = 0; index < sizeof milestones / sizeof *milestones; index++) {
+        await_output(milestones[index]);
+        printf("%.1f ", milliseconds() - start);
+    }
+    for (int index = 3; index < argc; index++) {
+        type_and_wait(argv[index]);
+        /* Screens of new rows and single steps, from each end. */
+        double from_top = time_keys("\006\006\006\006\006\006\006\006jjjjjjjjkkkkkkkk");
+        type_and_wait("G");
+        double from_end = time_keys("\002\002\002\002\002\002\002\002kkkkkkkkjjjjjjjj");
+        printf("%.1f ", (from_top + from_end) / 2);
+    }
+    puts("");
+    type("Q");
+    return waitpid(browser, NULL, 0) == browser ? 0 : 1;
+}
