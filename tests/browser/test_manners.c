@@ -47,7 +47,7 @@ static void filter_sort_and_write(void **state) {
     require(stat(path, &file) == 0);
     assert_int_equal(file.st_mode & 0777, 0600);
     enter("wheapscope.txt");
-    see("File exists");
+    see("exists already");
 
     press("Escape");
     see("stack[0]");

@@ -28,6 +28,14 @@ static void overview_selects_the_first_suspect(void **state) {
     quit_browser();
 }
 
+static void overview_opens_with_the_crash(void **state) {
+    (void)state;
+    struct child cache = start_cache();
+    assert_contains(browse(child_crash(&cache)), "SIGABRT");
+    see_selected("cache.pending_traces");
+    quit_browser();
+}
+
 static void tree_descends_to_an_object_and_back(void **state) {
     (void)state;
     browse(cache_snapshot());
@@ -236,7 +244,11 @@ static void commands_and_addresses_follow_a_colon(void **state) {
     enter(":top --group nonsense");
     see("--group takes");
     enter(":capture");
-    see_view("leaks");
+    see("run that from a shell");
+    enter(text(":%#" PRIx64,
+               address_at(heapscope_json(0, "roots", cache_snapshot()), "roots.0.address")));
+    see_view("memory at");
+    see_selected(string_at(cache, "address"));
     quit_browser();
 }
 
@@ -256,6 +268,7 @@ static void help_lists_the_keys(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(overview_selects_the_first_suspect),
+        cmocka_unit_test(overview_opens_with_the_crash),
         cmocka_unit_test(tree_descends_to_an_object_and_back),
         cmocka_unit_test(types_lead_to_instances),
         cmocka_unit_test(roots_lead_to_an_object_word_by_word),

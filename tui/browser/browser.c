@@ -81,8 +81,13 @@ static bool open_targets(struct browser *browser, const struct target *earlier,
         !(session->heap = browser_open_heap(browser, session->target, error))) {
         return false;
     }
-    return browser_open(browser, &(struct place){.type = &view_overview}, error) &&
-           (!earlier || browser_open(browser, &(struct place){.type = &view_diff}, error));
+    if (!browser_open(browser, &(struct place){.type = &view_overview}, error)) {
+        return false;
+    }
+    if (earlier && !browser_act(browser, ACTION_COMPARE, error)) {
+        browser_complain(browser, error);
+    }
+    return true;
 }
 
 bool browser_run(struct target target, const struct target *earlier, struct heap_options options,

@@ -126,6 +126,12 @@ bool browser_type(struct browser *browser, int key, struct heap_error *error);
 /* Does what was typed after `:`. */
 bool browser_go(struct browser *browser, const char *line, struct heap_error *error);
 
+/* files.c: each takes a name as it was typed. */
+
+bool browser_write_view(struct browser *browser, const char *typed, struct heap_error *error);
+bool browser_save_capture(struct browser *browser, const char *typed, struct heap_error *error);
+bool browser_compare_with(struct browser *browser, const char *typed, struct heap_error *error);
+
 /* live.c */
 
 /* Opens a file, or captures a process without letting Ctrl-Z leave it stopped. */

@@ -211,7 +211,7 @@ static void draw_position(struct listing *listing, struct pen pen) {
     pen_text(&pen, INK_DIM, position);
 }
 
-void browser_draw_status(struct browser *browser) {
+static void draw_status(struct browser *browser, void (*show)(int caret_x, int y)) {
     struct area area = terminal_area();
     struct pen pen = pen_on_line(area, MAX(area.height - 2, 0));
     int caret = -1;
@@ -227,7 +227,11 @@ void browser_draw_status(struct browser *browser) {
     } else if (browser_view(browser)) {
         draw_position(&browser_view(browser)->listing, pen);
     }
-    terminal_show(caret, pen.y);
+    show(caret, pen.y);
+}
+
+void browser_draw_status(struct browser *browser) {
+    draw_status(browser, terminal_show_line);
 }
 
 static int hint_width(enum action action) {
@@ -300,5 +304,5 @@ void browser_draw(struct browser *browser) {
             pen_text(&pen, INK_DIM, target_name(browser->session.target, buffer));
         }
     }
-    browser_draw_status(browser);
+    draw_status(browser, terminal_show);
 }

@@ -6,27 +6,6 @@
 
 #include <string.h>
 
-static bool compare_with_file(struct browser *browser, const char *path, struct heap_error *error) {
-    struct heap *earlier = browser_open_heap(browser, (struct target){.path = path}, error);
-    if (!earlier) {
-        return false;
-    }
-    heap_close(browser->session.previous);
-    browser->session.previous = earlier;
-    return browser_open(browser, &(struct place){.type = &view_diff}, error);
-}
-
-static bool save_capture(struct browser *browser, const char *path, struct heap_error *error) {
-    if (!path[0]) {
-        return heap_fail(error, HEAP_ERROR_ARGUMENT, "save needs the name of a file");
-    }
-    if (!heap_save(browser->session.heap, path, error)) {
-        return false;
-    }
-    browser_say(browser, INK_GOOD, "Saved %s", path);
-    return true;
-}
-
 /* An address inside an object selects the word that it lies in. */
 static bool go_to_object(struct browser *browser, heap_id object, const char *line,
                          struct heap_error *error) {
@@ -49,16 +28,26 @@ static bool go_to_object(struct browser *browser, heap_id object, const char *li
     return browser_open(browser, &place, error);
 }
 
-static void copy_trimmed(const char *text, char out[QUERY_SIZE]) {
-    struct text_slice trimmed = parse_trim(text);
-    snprintf(out, QUERY_SIZE, "%.*s", (int)trimmed.length, trimmed.start);
+/* Memory with no object in it is shown as words. `error` says why there is none. */
+static bool go_to_memory(struct browser *browser, const char *line, struct heap_error *error) {
+    uint64_t address;
+    uint8_t byte;
+    struct heap_error not_a_word;
+    if (!parse_word(line, &address, &not_a_word) ||
+        !heap_read(browser->session.heap, heap_addr_of(address), &byte, 1)) {
+        return false;
+    }
+    struct place place = place_in_memory(heap_addr_of(address));
+    browser_complain(browser, error);
+    return browser_open(browser, &place, error);
 }
 
 bool browser_go(struct browser *browser, const char *line, struct heap_error *error) {
     line += strspn(line, " ");
-    struct short_text name = command_line_name(line);
-    char operand[QUERY_SIZE];
-    copy_trimmed(line + strlen(name.text), operand);
+    char name[QUERY_SIZE] = "";
+    size_t length = strcspn(line, " ");
+    const char *operand = line + length + strspn(line + length, " ");
+    memcpy(name, line, length);
     heap_id object;
     if (!line[0]) {
         return true;
@@ -66,35 +55,23 @@ bool browser_go(struct browser *browser, const char *line, struct heap_error *er
     if (parse_object(browser->session.heap, line, &object, error)) {
         return go_to_object(browser, object, line, error);
     }
-    uint64_t address;
-    uint8_t byte;
-    struct heap_error not_a_word;
-    if (parse_word(line, &address, &not_a_word) &&
-        heap_read(browser->session.heap, heap_addr_of(address), &byte, 1)) {
-        struct place place = place_in_memory(heap_addr_of(address));
-        browser_complain(browser, error);
-        return browser_open(browser, &place, error);
+    if (strcasecmp(name, "show") == 0) {
+        return browser_go(browser, operand, error);
     }
-    if (strcasecmp(name.text, "diff") == 0) {
-        return operand[0] ? compare_with_file(browser, operand, error)
-                          : browser_act(browser, ACTION_COMPARE, error);
+    if (strcasecmp(name, "diff") == 0) {
+        return browser_compare_with(browser, operand, error);
     }
-    if (strcasecmp(name.text, "save") == 0) {
-        return save_capture(browser, operand, error);
+    if (strcasecmp(name, "save") == 0) {
+        return browser_save_capture(browser, operand, error);
     }
-    if (strcasecmp(name.text, "show") == 0) {
-        return parse_object(browser->session.heap, operand, &object, error) &&
-               go_to_object(browser, object, operand, error);
-    }
-    enum action action = name.text[1] ? action_named(name.text) : action_for_key(name.text[0]);
+    enum action action = length == 1 ? action_for_key(name[0]) : action_named(name);
     if (action != ACTION_NONE && !operand[0]) {
         return browser_act(browser, action, error);
     }
-    if (command_named(name.text)) {
+    if (command_named(name)) {
         struct place place = {.type = &view_command};
         snprintf(place.text, sizeof place.text, "%s", line);
         return browser_open(browser, &place, error);
     }
-    /* It is no command, so the error says why it is no object either. */
-    return false;
+    return go_to_memory(browser, line, error);
 }

@@ -2,6 +2,7 @@ tui_sources += files(
   'actions.c',
   'browser.c',
   'commands.c',
+  'files.c',
   'frame.c',
   'go.c',
   'live.c',

@@ -1,8 +1,6 @@
 /* The actions that work on a view's rows, most of which ask for a line of text. */
 #include "browser.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 
 enum {
@@ -67,38 +65,6 @@ static bool sort(struct browser *browser, bool inverts, struct heap_error *error
     return arrange(browser, &arrangement, error);
 }
 
-/* The text may hold the target's secrets, so it is private; and it replaces no file. */
-static bool write_view(struct browser *browser, const char *name, struct heap_error *error) {
-    char path[2 * QUERY_SIZE];
-    const char *home = strncmp(name, "~/", 2) == 0 ? getenv("HOME") : NULL;
-    snprintf(path, sizeof path, "%s%s", home ? home : "", home ? name + 1 : name);
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (descriptor < 0) {
-        return heap_fail(error, HEAP_ERROR_SYSTEM, "cannot create %s: %s", path, strerror(errno));
-    }
-    FILE *stream = fdopen(descriptor, "w");
-    bool written = stream ? listing_write(&browser_view(browser)->listing, stream,
-                                          browser_reporter(browser), error)
-                          : heap_fail_memory(error);
-    if ((stream ? fclose(stream) : close(descriptor)) != 0 && written) {
-        written = heap_fail(error, HEAP_ERROR_SYSTEM, "cannot write %s: %s", path, strerror(errno));
-    }
-    if (written) {
-        browser_say(browser, INK_GOOD, "Wrote %s", path);
-    } else {
-        unlink(path);
-    }
-    return written;
-}
-
-static bool write_to_default(struct browser *browser, struct heap_error *error) {
-    char name[32] = "heapscope.txt";
-    for (int number = 2; access(name, F_OK) == 0; number++) {
-        snprintf(name, sizeof name, "heapscope-%d.txt", number);
-    }
-    return write_view(browser, name, error);
-}
-
 bool browser_act_on_rows(struct browser *browser, enum action action, struct heap_error *error) {
     switch (action) {
     case ACTION_SEARCH:
@@ -135,7 +101,7 @@ static bool accept_answer(struct browser *browser, const struct prompt *answer,
     case ACTION_FILTER:
         return filter(browser, text, error);
     case ACTION_WRITE:
-        return text[0] ? write_view(browser, text, error) : write_to_default(browser, error);
+        return browser_write_view(browser, text, error);
     default:
         memcpy(browser->last_command, text, QUERY_SIZE);
         return browser_go(browser, text, error);

@@ -36,7 +36,8 @@ int main(int argc, char **argv) {
     const struct hrt_type *box_type = hrt_type_register(
         &(struct hrt_type_spec){"box", HRT_STRUCT(struct box, box_fields)}, &error);
     const struct hrt_type *array_type = hrt_type_register(
-        &(struct hrt_type_spec){"array", HRT_STRUCT(struct boxes, items), .kind = HRT_ARRAY}, &error);
+        &(struct hrt_type_spec){"array", HRT_STRUCT(struct boxes, items), .kind = HRT_ARRAY},
+        &error);
     check(box_type && array_type && hrt_root_add("boxes", &boxes));
 
     size_t count = strtoul(argv[1], NULL, 10);

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 enum {
-    ROUNDS = 3, /* which, from both ends, stay short of the middle of 1,000 rows */
+    ROUNDS = 3,   /* which, from both ends, stay short of the middle of 1,000 rows */
     OVERLAP = 32, /* more than the longest text awaited */
 };
 

@@ -18,9 +18,9 @@ const char *glyph(const char *unicode, const char *ascii) {
 }
 
 const char *glyph_of_height(double fraction) {
-    static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    static const char *const marks[] = {"_", ".", ":", "-", "=", "+", "*", "#"};
-    size_t level = fraction >= 1 ? 7 : fraction > 0 ? (size_t)(fraction * 8) : 0;
+    static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇"};
+    static const char *const marks[] = {"_", ".", ":", "-", "=", "+", "#"};
+    size_t level = fraction >= 1 ? 6 : fraction > 0 ? (size_t)(fraction * 7) : 0;
     return glyph(blocks[level], marks[level]);
 }
 

@@ -28,7 +28,7 @@ enum ink {
 /* Whichever of the two the locale can show. */
 const char *glyph(const char *unicode, const char *ascii);
 
-/* One of eight heights, for a fraction from 0 to 1. */
+/* A height for a fraction from 0 to 1. Even the tallest stays clear of the line above. */
 const char *glyph_of_height(double fraction);
 
 /* A zeroed one is empty. */

@@ -200,6 +200,13 @@ void terminal_show(int caret_x, int caret_y) {
     refresh();
 }
 
+void terminal_show_line(int caret_x, int y) {
+    untouchwin(stdscr);
+    touchline(stdscr, y, 1);
+    terminal_show(caret_x, y);
+    touchwin(stdscr);
+}
+
 void terminal_distrust(void) {
     clearok(curscr, true);
 }

@@ -29,6 +29,9 @@ void terminal_put(int x, int y, enum ink ink, const wchar_t *text, size_t length
 /* Sends what changed. The caret is hidden if `caret_x` is negative. */
 void terminal_show(int caret_x, int caret_y);
 
+/* Sends one line only, since the rest may be half drawn. */
+void terminal_show_line(int caret_x, int y);
+
 /* Makes the next terminal_show send everything. */
 void terminal_distrust(void);
 

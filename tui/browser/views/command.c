@@ -1,24 +1,31 @@
 /* The page of any batch command, run on the open heap. */
 #include "views.h"
 
-#include <stdio.h>
+#include "native/pages.h"
+
 #include <string.h>
 
-struct short_text command_line_name(const char *line) {
-    struct short_text name;
-    line += strspn(line, " ");
-    snprintf(name.text, sizeof name.text, "%.*s", (int)strcspn(line, " "), line);
-    return name;
-}
-
-struct words {
+/* A page may borrow from its command line, and so keeps it. */
+struct command_line {
     char text[QUERY_SIZE];
     char *starts[QUERY_SIZE / 2 + 1];
     int count;
+    struct invocation invocation;
 };
 
+static void release_command_line(void *context) {
+    struct command_line *line = context;
+    invocation_deinit(&line->invocation);
+    free(line);
+}
+
+/* A view is built again at each capture, so its command must only read. */
+bool command_makes_a_view(const struct command *command) {
+    return command && command->build && command != &command_capture;
+}
+
 /* Quotes group as in a shell, but nothing is expanded. */
-static bool split_words(const char *line, struct words *words, struct heap_error *error) {
+static bool split_words(const char *line, struct command_line *words, struct heap_error *error) {
     char *out = words->text;
     while (*(line += strspn(line, " "))) {
         words->starts[words->count++] = out;
@@ -40,19 +47,22 @@ static bool split_words(const char *line, struct words *words, struct heap_error
 
 static bool build_command(struct page *page, const struct place *place,
                           const struct session *session, struct heap_error *error) {
-    struct words words = {0};
-    CLEANUP(invocation_deinit) struct invocation invocation = {0};
-    if (!split_words(place->text, &words, error) ||
-        !invocation_parse_untargeted(&invocation, words.count, words.starts, error)) {
+    struct command_line *line = calloc(1, sizeof *line);
+    if (!line) {
+        return heap_fail_memory(error);
+    }
+    page_add_table(page, (struct table){.context = line, .release = release_command_line});
+    if (!split_words(place->text, line, error) ||
+        !invocation_parse_untargeted(&line->invocation, line->count, line->starts, error)) {
         return false;
     }
-    const struct command *command = invocation.command;
-    if (!command->build || invocation_value(&invocation, "help")) {
+    const struct command *command = line->invocation.command;
+    if (!command_makes_a_view(command) || invocation_value(&line->invocation, "help")) {
         return heap_fail(error, HEAP_ERROR_ARGUMENT, "run that from a shell: heapscope %s",
                          place->text);
     }
-    if (!command->build(page, command->targets == TARGET_NONE ? NULL : session->heap, &invocation,
-                        error)) {
+    if (!command->build(page, command->targets == TARGET_NONE ? NULL : session->heap,
+                        &line->invocation, error)) {
         return false;
     }
     page_set_title(page, "%s", place->text);

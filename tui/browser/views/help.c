@@ -29,7 +29,7 @@ static void add_commands(struct page *page) {
     add_entry(page, "save FILE", "Save the capture of a process as a core file");
     const struct command *command;
     for (size_t index = 0; (command = command_at(index)); index++) {
-        if (command->build) {
+        if (command_makes_a_view(command)) {
             add_entry(page, command->name, command->summary);
         }
     }

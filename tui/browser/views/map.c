@@ -41,9 +41,9 @@ struct block_part {
     bool is_static;
 };
 
-/* Short of the full height, so that lines of tiles stay apart. */
+/* Short of the tallest, so that lines of tiles stay apart. */
 static const char *tile_glyph(double occupancy) {
-    return glyph_of_height(MIN(occupancy, 1) * 0.74);
+    return glyph_of_height(MIN(occupancy, 1) * 0.85);
 }
 
 static struct tile block_tile(const json_t *values, int line) {

@@ -3,6 +3,7 @@
 
 #include "check/pages.h"
 #include "inspect/inspect.h"
+#include "native/pages.h"
 #include "page/value.h"
 
 #include <string.h>
@@ -150,6 +151,9 @@ static bool build_overview(struct page *page, const struct place *place,
                            const struct session *session, struct heap_error *error) {
     (void)place;
     page_target(page, session->heap);
+    if (!page_crash(page, session->heap, error)) {
+        return false;
+    }
     add_memory(page, session);
     add_verdict(page, session);
     return add_suspects(page, session, error);
@@ -192,7 +196,10 @@ static bool pane_of_overview(struct page *page, struct view *view, const struct 
 
 static void select_culprit(struct view *view, const struct session *session) {
     (void)session;
-    listing_select_row(&view->listing, "findings", 0);
+    view->listing.cursor = 0;
+    if (!listing_select_row(&view->listing, "findings", 0)) {
+        listing_select_row(&view->listing, "suspects", 0);
+    }
 }
 
 const struct view_type view_overview = {

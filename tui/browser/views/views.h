@@ -36,8 +36,7 @@ extern const struct view_type view_decoding; /* with the link of the word's row 
 
 struct place place_in_memory(heap_addr address);
 
-/* The first word of a command line. */
-struct short_text command_line_name(const char *line);
+bool command_makes_a_view(const struct command *command);
 
 /* The default pane: what the row leads to, and who holds that. */
 bool pane_of_link(struct page *page, struct view *view, const struct row *row,

@@ -1,0 +1,99 @@
+/* The files that the reader names. */
+#include "browser.h"
+
+#include "cli/parse.h"
+#include "views/views.h"
+
+#include <support/whole_file.h>
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+struct path {
+    char text[PATH_MAX];
+};
+
+/* No shell stands between the reader and us, so quotes and "~/" are still there. */
+static struct path path_as_typed(const char *typed) {
+    struct text_slice name = parse_trim(typed);
+    const char *home = strncmp(name.start, "~/", 2) == 0 ? getenv("HOME") : NULL;
+    size_t skipped = home ? 1 : 0;
+    struct path path;
+    snprintf(path.text, sizeof path.text, "%s%.*s", home ? home : "", (int)(name.length - skipped),
+             name.start + skipped);
+    return path;
+}
+
+/* A slip of the fingers must not cost anyone a dump, nor write to a pipe or to this terminal. */
+static bool need_unused(const char *path, struct heap_error *error) {
+    struct stat file;
+    return stat(path, &file) != 0 || (S_ISREG(file.st_mode) && file.st_size == 0) ||
+           heap_fail(error, HEAP_ERROR_ARGUMENT, "%s exists already; choose another name", path);
+}
+
+struct writing {
+    struct browser *browser;
+    struct heap_error *error;
+    bool is_explained; /* by `error`, and not by errno */
+};
+
+static bool write_listing(int file, void *context) {
+    struct writing *writing = context;
+    int copy = dup(file);
+    FILE *stream = fdopen(copy, "w");
+    if (!stream) {
+        cleanup_close(&copy);
+        return false;
+    }
+    writing->is_explained = !listing_write(&browser_view(writing->browser)->listing, stream,
+                                           browser_reporter(writing->browser), writing->error);
+    return fclose(stream) == 0 && !writing->is_explained;
+}
+
+bool browser_write_view(struct browser *browser, const char *typed, struct heap_error *error) {
+    struct path path = path_as_typed(typed);
+    if (!path.text[0]) {
+        path = path_as_typed("heapscope.txt");
+        for (int number = 2; access(path.text, F_OK) == 0; number++) {
+            snprintf(path.text, sizeof path.text, "heapscope-%d.txt", number);
+        }
+    }
+    struct writing writing = {browser, error, false};
+    if (!need_unused(path.text, error)) {
+        return false;
+    }
+    if (!whole_file_write(path.text, write_listing, &writing)) {
+        return !writing.is_explained && heap_fail(error, HEAP_ERROR_SYSTEM, "cannot write %s: %s",
+                                                  path.text, strerror(errno));
+    }
+    browser_say(browser, INK_GOOD, "Wrote %s", path.text);
+    return true;
+}
+
+bool browser_save_capture(struct browser *browser, const char *typed, struct heap_error *error) {
+    struct path path = path_as_typed(typed);
+    if (!path.text[0]) {
+        return heap_fail(error, HEAP_ERROR_ARGUMENT, "save needs the name of a file");
+    }
+    if (!need_unused(path.text, error) || !heap_save(browser->session.heap, path.text, error)) {
+        return false;
+    }
+    browser_say(browser, INK_GOOD, "Saved %s", path.text);
+    return true;
+}
+
+bool browser_compare_with(struct browser *browser, const char *typed, struct heap_error *error) {
+    struct path path = path_as_typed(typed);
+    if (!path.text[0]) {
+        return browser_act(browser, ACTION_COMPARE, error);
+    }
+    struct heap *earlier = browser_open_heap(browser, (struct target){.path = path.text}, error);
+    if (!earlier) {
+        return false;
+    }
+    heap_close(browser->session.previous);
+    browser->session.previous = earlier;
+    return browser_open(browser, &(struct place){.type = &view_diff}, error);
+}
