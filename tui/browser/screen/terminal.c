@@ -136,7 +136,7 @@ struct area terminal_area(void) {
 
 /* One KEY_MOUSE can stand for several events, such as a press and its release. */
 static struct input read_mouse(void) {
-    struct input input = {INPUT_NONE};
+    struct input input = {.key = INPUT_NONE};
     for (MEVENT event; getmouse(&event) == OK;) {
         int key = event.bstate & BUTTON1_PRESSED   ? INPUT_CLICK
                   : event.bstate & BUTTON4_PRESSED ? INPUT_WHEEL_UP

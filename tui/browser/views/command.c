@@ -32,7 +32,7 @@ static bool split_words(const char *line, struct command_line *words, struct hea
         char quote = '\0';
         for (; *line && (quote || *line != ' '); line++) {
             if (quote ? *line == quote : strchr("'\"", *line) != NULL) {
-                quote = quote ? '\0' : *line;
+                quote = (char)(quote ? '\0' : *line);
             } else {
                 *out++ = *line;
             }
