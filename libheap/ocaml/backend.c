@@ -35,7 +35,7 @@ static void describe_block(struct heap *heap, const struct area *area, struct he
     char name[HEAP_NAME_SIZE];
     switch (detail.kind) {
     case OCAML_AREA_POOL:
-        out->slot_bytes = (uint64_t)detail.number * WORD;
+        out->slot_bytes = (uint64_t)runtime->slot_words[detail.number] * WORD;
         out->state = standings[detail.standing];
         break;
     case OCAML_AREA_LARGE:

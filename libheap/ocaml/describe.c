@@ -23,8 +23,16 @@ __attribute__((format(printf, 2, 3))) static void append(struct heap_object *out
 static void append_string(struct heap_object *out, const struct ocaml_block *string,
                           uint64_t limit) {
     uint64_t length = ocaml_string_length(string);
-    append(out, "\"%.*s%s\"", (int)(length < limit ? length : limit), (const char *)string->bytes,
-           length > limit ? "..." : "");
+    uint64_t shown = 0;
+    append(out, "\"");
+    /* A preview is a C string, so NUL alone cannot be left for the reader to escape. */
+    for (uint64_t room = limit; shown < length && room >= strlen("\\000"); shown++) {
+        const char *text =
+            string->bytes[shown] == 0 ? "\\000" : (const char[]){(char)string->bytes[shown], 0};
+        memcpy(out->preview + 1 + limit - room, text, strlen(text) + 1);
+        room -= strlen(text);
+    }
+    append(out, "%s\"", shown < length ? "..." : "");
 }
 
 /* Strings are not quoted here, so that a preview that is not text holds none of the heap's. */

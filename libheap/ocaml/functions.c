@@ -13,6 +13,9 @@
 enum {
     MAX_APPLICATIONS = 256,
     MAX_INLINED = 16,
+    MAX_WRAPPER_BYTES = 256,
+    NEAR_JUMP = 0xe9,
+    SHORT_JUMP = 0xeb,
 };
 
 static const char prefix[] = "caml";
@@ -70,6 +73,18 @@ static const char *format_location(struct heap *heap, const char *function, cons
                               slash ? slash + 1 : file, line);
 }
 
+/* The line table gives inlined code the file that it came from, even at a function's start. */
+static bool is_source_of(const char *file, const char *function) {
+    if (!file) {
+        return false;
+    }
+    const char *slash = strrchr(file, '/');
+    const char *base = slash ? slash + 1 : file;
+    char module[HEAP_NAME_SIZE];
+    snprintf(module, sizeof module, "%.*s.", (int)strcspn(base, "."), base);
+    return strcasestr(function, module) != NULL;
+}
+
 /* With the line of `site` if DWARF has it, and otherwise that of the function's first call. */
 static const char *name_code(struct heap *heap, heap_addr site, bool is_entry) {
     const struct ocaml_runtime *runtime = ocaml_of(heap);
@@ -81,7 +96,8 @@ static const char *name_code(struct heap *heap, heap_addr site, bool is_entry) {
     name_symbol(symbol.name, name, sizeof name);
     struct dump_location lines[MAX_INLINED];
     size_t count = dump_locate(heap->dump, is_entry ? symbol.address : site, lines, MAX_INLINED);
-    bool has_line = count > 0 && lines[count - 1].line > 0;
+    bool has_line =
+        count > 0 && lines[count - 1].line > 0 && is_source_of(lines[count - 1].file, name);
 
     struct ocaml_descriptor descriptor;
     struct ocaml_location location;
@@ -161,20 +177,46 @@ static bool is_currying(const struct ocaml_runtime *runtime, heap_addr code) {
     return unit && unit->symbol[strlen(prefix)] == '_';
 }
 
-/*
- * Applying a known function to too few arguments compiles to an anonymous function. It holds the
- * arguments given, then the original, and takes the rest.
- */
-static bool wraps(struct heap *heap, const struct entry *entry, const struct entry *inner) {
-    uint64_t held = entry->block.size - ocaml_first_value(ocaml_of(heap), &entry->block);
+static bool is_anonymous_jump(const struct heap *heap, heap_addr code, heap_addr target) {
     struct dump_symbol symbol;
-    if (held < 2 || entry->arity < 1 || inner->arity != entry->arity + (int64_t)held - 1 ||
-        !dump_symbol_at(heap->dump, entry->code, &symbol)) {
+    uint8_t bytes[MAX_WRAPPER_BYTES];
+    char name[HEAP_NAME_SIZE];
+    if (!dump_symbol_at(heap->dump, code, &symbol) || symbol.size > sizeof bytes ||
+        !dump_read(heap->dump, code, bytes, symbol.size)) {
         return false;
     }
-    char name[HEAP_NAME_SIZE];
     name_symbol(symbol.name, name, sizeof name);
-    return is_anonymous(name);
+    for (uint64_t i = 0; i + 1 < symbol.size && is_anonymous(name); i++) {
+        bool is_near = bytes[i] == NEAR_JUMP && i + 5 <= symbol.size;
+        int64_t distance =
+            is_near
+                ? 5 + (int64_t)(int32_t)decode_u32(dump_info(heap->dump)->machine, bytes + i + 1)
+                : 2 + (int8_t)bytes[i + 1];
+        if ((is_near || bytes[i] == SHORT_JUMP) &&
+            code.raw + i + (uint64_t)distance == target.raw) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/*
+ * Applying a known function to too few arguments compiles to an anonymous function. It holds the
+ * arguments given, then the original, takes the rest, and jumps to the original's code.
+ */
+static bool wraps(struct heap *heap, const struct entry *entry, const struct entry *inner) {
+    struct ocaml_runtime *runtime = ocaml_of(heap);
+    uint64_t held = entry->block.size - ocaml_first_value(runtime, &entry->block);
+    if (held < 2 || entry->arity < 1 || inner->arity != entry->arity + (int64_t)held - 1) {
+        return false;
+    }
+    const uint64_t *known = map_find(&runtime->names->wrappers, entry->code.raw);
+    if (known) {
+        return *known;
+    }
+    bool is_wrapper = is_anonymous_jump(heap, entry->code, inner->code);
+    ocaml_put(runtime, &runtime->names->wrappers, entry->code.raw, is_wrapper);
+    return is_wrapper;
 }
 
 struct ocaml_function ocaml_closure_function(struct heap *heap, const struct ocaml_block *closure) {
@@ -188,11 +230,8 @@ struct ocaml_function ocaml_closure_function(struct heap *heap, const struct oca
         if (!read_last_field(heap, &entry, &inner)) {
             break;
         }
-        if (!is_currying(ocaml_of(heap), entry.code)) {
-            if (!wraps(heap, &entry, &inner)) {
-                break;
-            }
-            function.wrapper = function.wrapper.raw != 0 ? function.wrapper : entry.code;
+        if (!is_currying(ocaml_of(heap), entry.code) && !wraps(heap, &entry, &inner)) {
+            break;
         }
         function.is_partial = true;
         entry = inner;

@@ -35,6 +35,7 @@ struct ocaml_names {
     struct map by_key;    /* closures, custom blocks, exceptions, modules and constructors */
     struct map functions; /* by the address of their code */
     struct map frames;    /* by return address */
+    struct map wrappers;  /* by code: whether it only passes its arguments on */
     struct map callbacks; /* the names given to Callback.register, by the root's slot */
     bool has_callbacks;
 };
@@ -87,7 +88,6 @@ const char *ocaml_frame_name(struct heap *heap, heap_addr code);
 
 struct ocaml_function {
     heap_addr code;
-    heap_addr wrapper; /* the code that the compiler made for a partial application, or 0 */
     bool is_partial;
 };
 

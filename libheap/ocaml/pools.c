@@ -14,7 +14,7 @@ enum {
     GARBAGE_STATUS = 16,
 };
 
-static const uint8_t slot_words[OCAML_SIZE_CLASSES] = {
+static const uint8_t usual_slot_words[OCAML_SIZE_CLASSES] = {
     1,  2,  3,  4,  5,  6,  7,  8,  10, 12, 14, 16, 17, 19,  22,  25,
     28, 32, 33, 37, 42, 47, 53, 59, 65, 73, 81, 89, 99, 108, 118, 128,
 };
@@ -50,7 +50,7 @@ static bool add_pool(struct search *search, heap_addr pool, enum ocaml_standing 
     }
     /* A pool that has just been taken is on its list before it has a size class. */
     if (is_new(search, pool) && (uint32_t)size_class != 0) {
-        struct ocaml_area detail = {OCAML_AREA_POOL, standing, slot_words[(uint32_t)size_class]};
+        struct ocaml_area detail = {OCAML_AREA_POOL, standing, (uint32_t)size_class};
         ocaml_add_area(search->heap, (struct heap_range){pool, POOL_BYTES}, detail);
     }
     return true;
@@ -202,8 +202,28 @@ static void add_stranded_pools(struct search *search) {
     }
 }
 
+/* The size classes have changed before, and a runtime that has DWARF still has their symbol. */
+static void read_size_classes(struct ocaml_runtime *runtime) {
+    memcpy(runtime->slot_words, usual_slot_words, sizeof usual_slot_words);
+    struct dump_symbol table;
+    if (!runtime->is_untested ||
+        !dump_symbol_find_in(runtime->dump, runtime->module, "wsize_sizeclass", &table)) {
+        return;
+    }
+    for (uint64_t i = 1; i < OCAML_SIZE_CLASSES; i++) {
+        uint8_t words;
+        if (dump_read(runtime->dump,
+                      heap_addr_plus(table.address, i * (table.size / OCAML_SIZE_CLASSES)), &words,
+                      1) &&
+            words >= 2) {
+            runtime->slot_words[i] = words;
+        }
+    }
+}
+
 void ocaml_find_pools(struct heap *heap) {
     struct ocaml_runtime *runtime = ocaml_of(heap);
+    read_size_classes(runtime);
     heap_addr colors = ocaml_symbol(runtime, "caml_global_heap_state");
     uint64_t garbage = ocaml_follow(runtime, colors, GARBAGE_STATUS, "the collector's colors").raw;
     /* Domains that stop the world may be half way through rotating the colors. */
@@ -250,8 +270,8 @@ static bool is_free_slot(const struct area *area, const uint8_t *slot) {
 
 void ocaml_survey_pool(struct ocaml_survey *survey, const struct area *area) {
     const struct ocaml_runtime *runtime = ocaml_of(survey->heap);
-    uint64_t width = ocaml_area_of(area).number;
-    uint64_t narrower = ((const uint8_t *)memchr(slot_words, (int)width, sizeof slot_words))[-1];
+    uint64_t width = runtime->slot_words[ocaml_area_of(area).number];
+    uint64_t narrower = runtime->slot_words[ocaml_area_of(area).number - 1];
     uint64_t first = runtime->layout.at[POOL_HEADER_SIZE] / WORD;
     /* The waste was at the end until 5.2. */
     first += runtime->series >= OCAML_5_2 ? (OCAML_POOL_WORDS - first) % width : 0;

@@ -26,14 +26,17 @@ static const struct dump_module *runtime_module(const struct dump *dump) {
 }
 
 /* In two parts, or a program that links libheap would find the name in this very function. */
-static bool mentions_runtime_parameters(struct dump_span span) {
+static bool mentions_runtime_parameters(const struct dump *dump, struct heap_range range) {
     static const char head[] = "OCAMLRUN";
     static const char tail[] = "PARAM";
-    const uint8_t *end = span.bytes + span.size;
-    const uint8_t *at = span.bytes;
-    while ((at = memmem(at, (size_t)(end - at), head, strlen(head))) != NULL) {
-        at += strlen(head);
-        if ((size_t)(end - at) >= sizeof tail && memcmp(at, tail, sizeof tail) == 0) {
+    char window[4096 + sizeof tail] = {0};
+    size_t size = sizeof window - sizeof tail;
+    for (uint64_t offset = 0; offset + size <= range.size;
+         offset += size - sizeof head - sizeof tail) {
+        const char *found = dump_read(dump, heap_addr_plus(range.start, offset), window, size)
+                                ? memmem(window, size, head, strlen(head))
+                                : NULL;
+        if (found && strncmp(found + strlen(head), tail, strlen(tail)) == 0) {
             return true;
         }
     }
@@ -49,13 +52,9 @@ static bool is_nameless_ocaml(const struct dump *dump) {
     const struct dump_segment *segments = dump_segments(dump, &count);
     for (size_t i = 0; i < count; i++) {
         struct heap_range range = segments[i].range;
-        if (segments[i].writable || segments[i].executable || range.size > MAX_SEARCHED_BYTES ||
-            !heap_range_contains(module->range, range.start)) {
-            continue;
-        }
-        AUTO_FREE uint8_t *bytes = malloc(range.size);
-        if (bytes && dump_read(dump, range.start, bytes, range.size) &&
-            mentions_runtime_parameters((struct dump_span){bytes, range.size})) {
+        if (!segments[i].writable && range.size <= MAX_SEARCHED_BYTES &&
+            heap_range_contains(module->range, range.start) &&
+            mentions_runtime_parameters(dump, range)) {
             return true;
         }
     }

@@ -16,12 +16,19 @@ enum {
     MAX_CALLBACKS_IN_BUCKET = 4096,
 };
 
+static const char callback_user[] = "caml_named_value";
+
 static bool is_callback_table(const struct ocaml_runtime *runtime, heap_addr candidate) {
     bool has_cell = false;
     for (uint64_t i = 0; i < CALLBACK_BUCKETS; i++) {
         heap_addr cell = ocaml_probe(runtime, candidate, i * WORD);
         if (cell.raw != 0 &&
             (dump_span(runtime->dump, cell).size == 0 || dump_module_at(runtime->dump, cell))) {
+            return false;
+        }
+        /* The mutex that guards the table may lie just before it. */
+        if (i > 0 &&
+            ocaml_function_uses(runtime, callback_user, heap_addr_plus(candidate, i * WORD))) {
             return false;
         }
         has_cell |= cell.raw != 0;
@@ -32,7 +39,7 @@ static bool is_callback_table(const struct ocaml_runtime *runtime, heap_addr can
 static bool find_callbacks(struct heap *heap, struct ocaml_names *names) {
     const struct ocaml_runtime *runtime = ocaml_of(heap);
     heap_addr table =
-        ocaml_static_variable(runtime, "named_value_table", "caml_named_value", is_callback_table);
+        ocaml_static_variable(runtime, "named_value_table", callback_user, is_callback_table);
     for (uint64_t i = 0; i < CALLBACK_BUCKETS && table.raw != 0; i++) {
         heap_addr cell = ocaml_probe(runtime, table, i * WORD);
         char name[HEAP_NAME_SIZE];

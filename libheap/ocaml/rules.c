@@ -50,9 +50,14 @@ static void refine(struct heap *heap, struct checker *checker, struct diagnosis 
 }
 
 static void report_flaws(const struct ocaml_runtime *runtime, struct checker *checker) {
+    /* What depends on a missing word looks broken too. */
+    bool has_gaps = dump_info(runtime->dump)->truncated_bytes > 0;
+    for (size_t i = 0; i < runtime->flaw_count; i++) {
+        has_gaps |= runtime->flaws[i].is_missing;
+    }
     for (size_t i = 0; i < runtime->flaw_count; i++) {
         const struct ocaml_flaw *flaw = &runtime->flaws[i];
-        if (flaw->is_missing) {
+        if (has_gaps) {
             check_skip(checker, RULE_METADATA, true, "%s could not be found", flaw->what);
         } else {
             check_report(

@@ -12,6 +12,7 @@
 enum {
     WORD = 8,
     OCAML_MAX_YOUNG_WORDS = 257, /* of one allocation in the minor heap, headers included */
+    OCAML_SIZE_CLASSES = 32,
     OCAML_MAX_FLAWS = 16,
 };
 
@@ -97,6 +98,7 @@ struct ocaml_runtime {
     /* The files behind spaces.h. */
     uint64_t garbage_color; /* of unswept blocks that the collector knows are dead */
     heap_addr garbage_from; /* below this address the color means nothing */
+    uint8_t slot_words[OCAML_SIZE_CLASSES];
     bool has_lost_areas;
     struct map originals; /* of promoted blocks, by their copy, which may be unfinished */
     ocaml_addresses continuations;

@@ -6,7 +6,6 @@
 
 enum {
     OCAML_POOL_WORDS = 4096,
-    OCAML_SIZE_CLASSES = 32,
     OCAML_MIN_BIGARRAY_WORDS = 5,
 };
 
@@ -37,7 +36,8 @@ enum ocaml_standing {
 struct ocaml_area {
     enum ocaml_area_kind kind;
     enum ocaml_standing standing;
-    uint32_t number; /* a pool's slot in words, or the index of the domain or the unit */
+    /* A pool's size class; whether a large block's header is sound; or which domain or unit. */
+    uint32_t number;
 };
 
 static inline struct ocaml_area ocaml_area_of(const struct area *area) {

@@ -20,6 +20,7 @@ struct c_frames {
     bool reaches_ocaml;
     bool is_foreign; /* the whole stack has nothing to do with OCaml */
     bool is_collecting;
+    bool is_rearranging; /* so that even a system call may come with something half done */
     bool is_aborting;
 };
 
@@ -57,6 +58,18 @@ static struct c_frames unwind_c_frames(const struct ocaml_runtime *runtime,
         "caml_gc_dispatch",      "sweep_slice",  "mark_slice",
         "caml_poll_gc_work",     "pool_sweep",   NULL,
     };
+    static const char *const rearranging[] = {
+        "caml_alloc_shr",
+        "caml_shared_try_alloc",
+        "caml_stat_",
+        "caml_mem_",
+        "caml_try_realloc_stack",
+        "caml_teardown_",
+        "caml_orphan_",
+        "domain_create",
+        "domain_terminate",
+        NULL,
+    };
     static const char *const aborting[] = {"abort", "raise", "gsignal", "__GI_abort", NULL};
     struct c_frames frames = {.below = dump_frame_innermost(thread)};
     bool is_in_runtime = false;
@@ -68,6 +81,7 @@ static struct c_frames unwind_c_frames(const struct ocaml_runtime *runtime,
         const char *function = function_of(runtime, &frames.below);
         is_in_runtime |= strncmp(function, "caml_", strlen("caml_")) == 0;
         frames.is_collecting |= starts_with_any(function, collector);
+        frames.is_rearranging |= starts_with_any(function, rearranging);
         frames.is_aborting |= starts_with_any(function, aborting);
         enum dump_unwind_result result = dump_unwind(runtime->dump, &frames.below);
         if (result != DUMP_UNWOUND) {
@@ -134,7 +148,7 @@ static bool has_crashed(const struct dump_info *info, const struct c_frames *fra
 
 static bool is_running_c(const struct ocaml_runtime *runtime, const struct dump_thread *thread,
                          const struct c_frames *frames) {
-    return !frames->is_foreign && !is_in_system_call(thread) &&
+    return !frames->is_foreign && (frames->is_rearranging || !is_in_system_call(thread)) &&
            !ocaml_unit_with_code(runtime, thread->registers.pc);
 }
 
@@ -168,8 +182,7 @@ static void settle_domains(struct ocaml_runtime *runtime) {
     bool is_promoting = false;
     for (size_t i = 0; i < runtime->domains.count; i++) {
         const struct ocaml_domain *domain = &runtime->domains.items[i];
-        is_promoting |=
-            domain->is_collecting && heap_range_contains(domain->minor_heap, domain->young);
+        is_promoting |= heap_range_contains(domain->minor_heap, domain->young);
     }
     for (size_t i = 0; i < runtime->domains.count; i++) {
         struct ocaml_domain *domain = &runtime->domains.items[i];
@@ -219,6 +232,12 @@ bool ocaml_is_settled(struct dump *dump, void *heap) {
         if (!is_in_system_call(&threads[i]) &&
             !ocaml_unit_with_code(runtime, threads[i].registers.pc) &&
             !unwind_c_frames(runtime, &threads[i]).is_foreign) {
+            return false;
+        }
+    }
+    /* A domain may be asleep in the collector, waiting for the others to join it. */
+    for (size_t i = 0; i < count && runtime->domains.count > 1; i++) {
+        if (unwind_c_frames(runtime, &threads[i]).is_collecting) {
             return false;
         }
     }

@@ -148,8 +148,12 @@ static bool is_in_ring(const struct ocaml_runtime *runtime, heap_addr thread) {
            ocaml_probe(runtime, next, runtime->layout.at[THREAD_PREVIOUS]).raw == thread.raw;
 }
 
-static bool is_current_thread(const struct ocaml_runtime *runtime, heap_addr candidate) {
+static bool holds_ring(const struct ocaml_runtime *runtime, heap_addr candidate) {
     return is_in_ring(runtime, ocaml_probe(runtime, candidate, 0));
+}
+
+static bool holds_pointer(const struct ocaml_runtime *runtime, heap_addr candidate) {
+    return ocaml_probe(runtime, candidate, 0).raw != 0;
 }
 
 /* As with the domains, the table became a pointer in 5.3. */
@@ -158,26 +162,37 @@ static heap_addr thread_table(const struct ocaml_runtime *runtime, heap_addr var
 }
 
 static bool is_thread_table(const struct ocaml_runtime *runtime, heap_addr candidate) {
-    return is_current_thread(runtime, thread_table(runtime, candidate));
+    return holds_ring(runtime, thread_table(runtime, candidate));
 }
 
-/* The record of the thread that holds, or last held, the domain's lock. 0 if there is none. */
-static heap_addr active_thread(struct ocaml_runtime *runtime, const struct ocaml_domain *domain) {
-    static const char user[] = "caml_thread_self";
-    heap_addr variable =
-        ocaml_is_5(runtime)
-            ? ocaml_static_variable(runtime, "thread_table", user, is_thread_table)
-            : ocaml_static_variable(runtime, "curr_thread", user, is_current_thread);
-    heap_addr table = ocaml_is_5(runtime) ? thread_table(runtime, variable) : variable;
-    if (table.raw == 0) {
-        /* The library sets this hook when it starts; until then it has no threads. */
-        if (ocaml_variable(runtime, "caml_scan_roots_hook") != 0) {
-            ocaml_add_flaw(runtime, table, ring_what, true);
-        }
-        return table;
+/* A domain's threads. Both members are 0 if the program has none. */
+struct ring {
+    heap_addr first;
+    heap_addr active; /* it holds the domain's lock, or was the last to; it may have ended since */
+};
+
+static struct ring find_ring(struct ocaml_runtime *runtime, const struct ocaml_domain *domain) {
+    /* The library sets this hook when it starts. */
+    if (!runtime->has_threads || ocaml_variable(runtime, "caml_scan_roots_hook") == 0) {
+        return (struct ring){0};
     }
-    uint64_t offset = (uint64_t)domain->id * runtime->layout.at[THREAD_TABLE_SIZE];
-    return ocaml_follow(runtime, table, offset, ring_what);
+    heap_addr first;
+    heap_addr active;
+    if (ocaml_is_5(runtime)) {
+        first = thread_table(runtime, ocaml_static_variable(runtime, "thread_table",
+                                                            "caml_thread_self", is_thread_table));
+        active =
+            heap_addr_plus(first, (uint64_t)domain->id * runtime->layout.at[THREAD_TABLE_SIZE]);
+    } else {
+        first = ocaml_static_variable(runtime, "all_threads", "caml_c_thread_register", holds_ring);
+        active = ocaml_static_variable(runtime, "curr_thread", "caml_thread_self", holds_pointer);
+    }
+    if (first.raw == 0 || active.raw == 0) {
+        ocaml_add_flaw(runtime, first, ring_what, true);
+        return (struct ring){0};
+    }
+    return (struct ring){ocaml_follow(runtime, ocaml_is_5(runtime) ? active : first, 0, ring_what),
+                         ocaml_follow(runtime, active, 0, ring_what)};
 }
 
 static void add_thread_record(struct heap *heap, heap_addr record, pid_t thread) {
@@ -186,21 +201,27 @@ static void add_thread_record(struct heap *heap, heap_addr record, pid_t thread)
                    (struct ocaml_root_source){OCAML_ROOT_LAST_EXCEPTION, 0, thread});
 }
 
+static pid_t add_active_roots(struct heap *heap, const struct ocaml_domain *domain) {
+    return domain->runner ? add_running_roots(heap, domain)
+                          : add_saved_roots(heap, domain->state, &in_state, state_what);
+}
+
 static void add_domain_roots(struct heap *heap, const struct ocaml_domain *domain) {
     struct ocaml_runtime *runtime = ocaml_of(heap);
-    pid_t thread = domain->runner ? add_running_roots(heap, domain)
-                                  : add_saved_roots(heap, domain->state, &in_state, state_what);
-    heap_addr active = runtime->has_threads ? active_thread(runtime, domain) : heap_addr_of(0);
-    if (active.raw == 0) {
+    struct ring ring = find_ring(runtime, domain);
+    if (ring.first.raw == 0) {
+        add_active_roots(heap, domain);
         return;
     }
-    add_thread_record(heap, active, thread);
     struct ocaml_walk walk = {.what = ring_what};
-    heap_addr record = ocaml_member(runtime, active, THREAD_NEXT, ring_what);
-    while (record.raw != active.raw && ocaml_walk_visits(runtime, &walk, record)) {
-        add_thread_record(heap, record, add_saved_roots(heap, record, &in_thread, ring_what));
+    heap_addr record = ring.first;
+    do {
+        bool is_active = record.raw == ring.active.raw;
+        add_thread_record(heap, record,
+                          is_active ? add_active_roots(heap, domain)
+                                    : add_saved_roots(heap, record, &in_thread, ring_what));
         record = ocaml_member(runtime, record, THREAD_NEXT, ring_what);
-    }
+    } while (record.raw != ring.first.raw && ocaml_walk_visits(runtime, &walk, record));
 }
 
 /* Scans cannot allocate, so the stacks are read now. Field 0 is a fiber tagged as an integer. */

@@ -38,6 +38,7 @@ void ocaml_names_free(struct ocaml_names *names) {
         map_deinit(&names->by_key);
         map_deinit(&names->functions);
         map_deinit(&names->frames);
+        map_deinit(&names->wrappers);
         map_deinit(&names->callbacks);
         free(names);
     }

@@ -5,6 +5,7 @@ fuzz_targets = {
   'deserialize': [hrt_dep, declare_dependency(sources: sample_sources)],
   'core': [dump_dep, declare_dependency(link_args: '-Wl,--wrap=dump_open_regular')],
   'hrt': [heap_internal_dep, declare_dependency(sources: files('patched_core.c'))],
+  'ocaml': [heap_internal_dep, declare_dependency(sources: files('patched_core.c'))],
   'scheme': [heap_dep],
 }
 

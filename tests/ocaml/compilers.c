@@ -151,3 +151,23 @@ const char *ocaml_build(const struct ocaml_compiler *compiler, const char *const
     }
     return built[slot].program;
 }
+
+static const char *build_alone(const struct ocaml_compiler *compiler, const char *const *command,
+                               const char *source, const char *output) {
+    const char *path = scratch_path(output);
+    const char *directory = dirname(keep(strdup(path)));
+    struct arguments arguments = {0};
+    add_all(&arguments, command);
+    add_all(&arguments, ARGV("-o", path, stage(directory, source)));
+    expect_status(0, run_with_input(ocaml_command(compiler, directory, arguments.items), NULL));
+    return path;
+}
+
+const char *ocaml_build_plugin(const struct ocaml_compiler *compiler, const char *source) {
+    return build_alone(compiler, ARGV("ocamlopt", "-g", "-shared"), source, "plugin.cmxs");
+}
+
+const char *const *ocaml_build_bytecode(const struct ocaml_compiler *compiler, const char *source) {
+    const char *program = build_alone(compiler, ARGV("ocamlc"), source, "program.byte");
+    return ocaml_command(compiler, ".", ARGV("ocamlrun", program));
+}

@@ -37,4 +37,10 @@ const char *const *ocaml_command(const struct ocaml_compiler *compiler, const ch
 const char *ocaml_build(const struct ocaml_compiler *compiler, const char *const *arguments);
 #define ocaml_compile(compiler, ...) ocaml_build(compiler, ARGV(__VA_ARGS__))
 
+/* Builds one source file for Dynlink, and returns the path of the .cmxs file. */
+const char *ocaml_build_plugin(const struct ocaml_compiler *compiler, const char *source);
+
+/* Builds one source file as a bytecode program, and returns the command that runs it. */
+const char *const *ocaml_build_bytecode(const struct ocaml_compiler *compiler, const char *source);
+
 #endif

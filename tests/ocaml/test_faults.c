@@ -1,0 +1,235 @@
+/* Each fault that C stubs commit gives exactly one finding, under the right rule. */
+#include "harness.h"
+
+#include <support/cleanup.h>
+
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum blame {
+    BLAMES_CULPRIT,
+    BLAMES_NEXT, /* the block after the culprit, which it names as the one before */
+    BLAMES_OTHER,
+};
+
+struct fault {
+    const char *name;
+    const char *rule;
+    const char *message; /* part of it */
+    enum blame blame;
+    bool is_legal_in_4;
+};
+
+static const struct fault faults[] = {
+    {"overrun", "header", "", BLAMES_NEXT, false},
+    {"young-overrun", "header", "minor heap", BLAMES_NEXT, false},
+    {"padding", "contents", "padding", BLAMES_CULPRIT, false},
+    {"pointer-header", "header", "point", BLAMES_CULPRIT, false},
+    {"large-header", "header", "point", BLAMES_CULPRIT, false},
+    {"vacated", "dangling-pointer", "vacated", BLAMES_CULPRIT, false},
+    {"freed", "dangling-pointer", "free", BLAMES_CULPRIT, false},
+    {"interior", "interior-pointer", "80 bytes into", BLAMES_CULPRIT, false},
+    {"null-field", "null-value", "NULL", BLAMES_CULPRIT, true},
+    {"null-root", "null-value", "NULL", BLAMES_OTHER, true},
+    {"malloc", "wild-pointer", "outside the heap", BLAMES_CULPRIT, true},
+    {"barrier", "missed-barrier", "no remembered set", BLAMES_CULPRIT, false},
+    {"generational", "missed-barrier", "listed as old", BLAMES_OTHER, false},
+    {"remembered", "remembered-set", "c_variable", BLAMES_OTHER, false},
+    {"unfilled", "unfilled", "900 of the fields from 100 to 999", BLAMES_CULPRIT, false},
+    {"ephemeron", "ephemeron", "is alive, but its data", BLAMES_CULPRIT, false},
+    {"local-roots", "metadata", "local C roots", BLAMES_OTHER, false},
+};
+
+static const char *program_of(const struct ocaml_compiler *compiler) {
+    return ocaml_compile(compiler, fixture("faults_stubs.c"), fixture("faults.ml"));
+}
+
+static const char *core_with(const char *program, const char *fault, uint64_t *culprit) {
+    struct child child = child_start(ARGV(program, fault));
+    *culprit = await_number(&child, "culprit");
+    child_await(&child, "ready");
+    return take_core(&child);
+}
+
+/* An error on a version that we do not test is no verdict. */
+static enum heap_verdict verdict_on_error(const struct ocaml_compiler *compiler) {
+    return compiler->is_tested ? HEAP_CORRUPT : HEAP_INCONCLUSIVE;
+}
+
+static void check_fault(const struct ocaml_compiler *compiler, const struct fault *fault) {
+    uint64_t culprit;
+    struct heap *heap = open_core(core_with(program_of(compiler), fault->name, &culprit));
+    const struct heap_check *check = check_heap(heap);
+    /* An overrun goes through its string's padding on the way, which may be reported after it. */
+    size_t allowed = fault->blame == BLAMES_NEXT ? 2 : 1;
+    if (check->finding_count == 0 || check->finding_count > allowed) {
+        fail_with("%s gives %zu findings on OCaml %s", fault->name, check->finding_count,
+                  compiler->version);
+    }
+    const struct heap_finding *finding = &check->findings[0];
+    bool is_legal = fault->is_legal_in_4 && !compiler->is_5;
+    assert_string_equal(finding->rule->name, is_legal ? "foreign-pointer" : fault->rule);
+    assert_int_equal(check->verdict, is_legal ? HEAP_CLEAN : verdict_on_error(compiler));
+    assert_contains(finding->message, fault->message);
+    if (fault->blame != BLAMES_OTHER) {
+        heap_addr blamed = fault->blame == BLAMES_NEXT ? finding->previous : finding->address;
+        assert_int_equal(blamed.raw, culprit);
+    }
+    heap_close(heap);
+}
+
+static void each_fault_is_found(void **state) {
+    (void)state;
+    FOR_EACH_OCAML(compiler) {
+        for (size_t i = 0; i < COUNT_OF(faults); i++) {
+            check_fault(compiler, &faults[i]);
+        }
+    }
+}
+
+static void a_collector_that_dies_of_a_fault_does_not_excuse_it(void **state) {
+    (void)state;
+    FOR_EACH_OCAML(compiler) {
+        struct child child =
+            child_start(ARGV("sh", "-c", "exec \"$0\" fatal 2>&-", program_of(compiler)));
+        uint64_t culprit = await_number(&child, "culprit");
+        require(fgetc(child.output) == EOF);
+        struct heap *heap = open_core(child_crash(&child));
+        const struct heap_check *check = check_heap(heap);
+        assert_int_equal(heap_info(heap).state, HEAP_COLLECTING);
+        assert_int_equal(check->verdict, verdict_on_error(compiler));
+        assert_string_equal(check->findings[0].rule->name, "header");
+        assert_int_equal(check->findings[0].address.raw, culprit);
+        heap_close(heap);
+    }
+}
+
+/* The colors rotate, so each is tried: just one of the three means dead and not yet swept. */
+static void a_reference_to_an_unswept_dead_block_dangles(void **state) {
+    (void)state;
+    FOR_EACH_OCAML(compiler) {
+        uint64_t holder;
+        const char *core = core_with(program_of(compiler), "none", &holder);
+        unsigned dangling = 0;
+        for (uint64_t color = 0; color < 3 && compiler->is_5; color++) {
+            poke_core(core, holder - 8, 1 << 10 | color << 8);
+            struct heap *heap = open_core(core);
+            const struct heap_check *check = check_heap(heap);
+            if (check->finding_count > 0) {
+                assert_string_equal(check->findings[0].rule->name, "dangling-pointer");
+                assert_int_equal(check->findings[0].word, holder);
+                dangling++;
+            }
+            heap_close(heap);
+        }
+        assert_int_equal(dangling, compiler->is_5);
+    }
+}
+
+static void a_core_cut_anywhere_is_never_corrupt(void **state) {
+    (void)state;
+    FOR_EACH_OCAML(compiler) {
+        uint64_t holder;
+        const char *core = core_with(program_of(compiler), "none", &holder);
+        struct stat status;
+        require(stat(core, &status) == 0);
+        for (off_t size = status.st_size * 15 / 16; size > 4096; size = size * 3 / 4) {
+            require(truncate(core, size) == 0);
+            struct outcome outcome = heapscope("check", core);
+            if (outcome.status != 2 && outcome.status != 3) {
+                fail_with("cut to %jd bytes, exit %d: %s", (intmax_t)size, outcome.status,
+                          outcome.out);
+            }
+        }
+    }
+}
+
+/* A core of the sound program, whose Sys.ocaml_version is made to read `version`. */
+static const char *core_claiming(const char *program, const char *version) {
+    struct child child = child_start(ARGV(program, "none"));
+    uint64_t string = await_number(&child, "version");
+    child_await(&child, "ready");
+    const char *core = take_core(&child);
+    uint64_t word = (uint64_t)(7 - strlen(version)) << 56;
+    memcpy(&word, version, strlen(version));
+    poke_core(core, string, word);
+    return core;
+}
+
+static bool has_runtime_dwarf(const char *program) {
+    need_program("readelf");
+    const char *search = "readelf --string-dump=.debug_str \"$0\" 2>&- | grep -q -w -e "
+                         "heap_chunk_head -e caml_heap_state";
+    return run("sh", "-c", search, program).status == 0;
+}
+
+static void assert_refused(const char *core, const char *reason) {
+    struct outcome outcome = expect_status(2, heapscope("summary", core));
+    assert_contains(outcome.err, reason);
+    assert_ptr_equal(strchr(outcome.err, '\n'), outcome.err + strlen(outcome.err) - 1);
+}
+
+/* This also shows that the offsets built in are those that the runtime's DWARF gives. */
+static void another_version_is_read_by_its_dwarf_or_refused(void **state) {
+    (void)state;
+    FOR_EACH_OCAML(compiler) {
+        const char *program = program_of(compiler);
+        const char *version = compiler->is_5 ? "5.9.0" : "4.19.0";
+        if (!compiler->is_tested) {
+            continue;
+        }
+        assert_refused(core_claiming(stripped_copy(program), version), version);
+        if (has_runtime_dwarf(program)) {
+            const char *core = core_claiming(program, version);
+            json_t *summary = heapscope_json(0, "summary", core);
+            json_t *expected = heapscope_json(0, "summary", core_claiming(program, "other"));
+            assert_contains(string_at(summary, "runtime.version"), "untested");
+            assert_true(json_equal(json_at(summary, "spaces"), json_at(expected, "spaces")));
+            assert_true(json_equal(json_at(summary, "reachable"), json_at(expected, "reachable")));
+            expect_status(0, heapscope("check", core));
+        }
+        if (has_runtime_dwarf(program) && compiler->is_5) {
+            assert_refused(core_claiming(program, "5.1.0"), "does not hang together");
+        }
+    }
+}
+
+static void the_series_is_known_without_a_version_string(void **state) {
+    (void)state;
+    FOR_EACH_OCAML(compiler) {
+        if (compiler->is_tested) {
+            json_t *summary =
+                heapscope_json(0, "summary", core_claiming(program_of(compiler), "other"));
+            const char *series = string_at(summary, "runtime.version");
+            assert_memory_equal(compiler->version, text("%s.", series), strlen(series) + 1);
+        }
+    }
+}
+
+static void programs_that_cannot_be_read_are_refused_by_name(void **state) {
+    (void)state;
+    const char *source = scratch_path("waiting.ml");
+    static const char waiting[] = "let () = print_endline \"ready\"; ignore (read_line ())";
+    write_file(source, waiting, strlen(waiting));
+    FOR_EACH_OCAML(compiler) {
+        struct child child = child_start_ready(ocaml_build_bytecode(compiler, source));
+        assert_refused(take_core(&child), "bytecode");
+        const char *hidden = ocaml_compile(compiler, "-ccopt", "-Wl,--no-export-dynamic", source);
+        child = child_start_ready(ARGV(stripped_copy(hidden)));
+        assert_refused(take_core(&child), "without -Wl,-E");
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_fault_is_found),
+        cmocka_unit_test(a_collector_that_dies_of_a_fault_does_not_excuse_it),
+        cmocka_unit_test(a_reference_to_an_unswept_dead_block_dangles),
+        cmocka_unit_test(a_core_cut_anywhere_is_never_corrupt),
+        cmocka_unit_test(another_version_is_read_by_its_dwarf_or_refused),
+        cmocka_unit_test(the_series_is_known_without_a_version_string),
+        cmocka_unit_test(programs_that_cannot_be_read_are_refused_by_name),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
