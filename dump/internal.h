@@ -115,17 +115,17 @@ static inline size_t prstatus_registers_offset(struct decode_machine machine) {
 bool dump_add_thread(struct dump *dump, pid_t id, struct dump_span registers);
 
 struct register_layout {
+    const char *const *names;
+    const uint8_t *slots;  /* by DWARF number, in the kernel's set; NULL if they are the same */
+    uint32_t callee_saved; /* a bit for each DWARF number */
     uint16_t elf_machine;
+    uint16_t red_zone;
     uint8_t word_size;
     uint8_t count; /* of general registers */
-    const char *const *names;
-    const uint8_t *slots; /* by DWARF number, in the kernel's set; NULL if they are the same */
     uint8_t pc_slot;
     uint8_t thread_pointer_slot; /* 0 if it is not in the set */
-    uint8_t stack_pointer;       /* this and the rest go by DWARF numbers */
+    uint8_t stack_pointer;       /* this and the next are DWARF numbers */
     uint8_t return_column;
-    uint32_t callee_saved;
-    uint16_t red_zone;
 };
 
 /* NULL for a machine that we do not know. */

@@ -37,7 +37,8 @@ static const char *describe_other(struct dump_span bytes) {
     for (size_t i = 0; i < COUNT_OF(signatures); i++) {
         size_t length = strlen(signatures[i].magic);
         struct dump_span found = dump_slice(bytes, signatures[i].offset, length);
-        if (found.size == length && memcmp(found.bytes, signatures[i].magic, length) == 0) {
+        if (found.bytes && found.size == length &&
+            memcmp(found.bytes, signatures[i].magic, length) == 0) {
             return signatures[i].description;
         }
     }

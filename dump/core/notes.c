@@ -44,7 +44,8 @@ static bool read_files(struct dump *dump, struct dump_span contents) {
     struct elf_cursor entries = {.machine = dump->info.machine, .rest = contents};
     uint64_t count = elf_take_word(&entries);
     uint64_t page_size = elf_take_word(&entries);
-    uint64_t entry_size = 3 * (uint64_t)entries.machine.word_size;
+    uint64_t entry_size =
+        3 * (entries.machine.word_size == 8 ? sizeof(Elf64_Addr) : sizeof(Elf32_Addr));
     if (count > entries.rest.size / entry_size) {
         return true;
     }

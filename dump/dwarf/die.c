@@ -79,9 +79,10 @@ static Dwarf_Die follow(const struct dwarf_reader *reader, Dwarf_Die die, Dwarf_
 static Dwarf_Die holder_of(const struct dwarf_reader *reader, Dwarf_Die die, Dwarf_Half name) {
     Dwarf_Die holder = NULL;
     for (int depth = 0; die && depth < DWARF_DEPTH_LIMIT; depth++) {
-        AUTO_DIE previous = holder;
-        holder =
+        Dwarf_Die next =
             follow(reader, die, DW_AT_abstract_origin) ?: follow(reader, die, DW_AT_specification);
+        cleanup_die(&holder);
+        holder = next;
         if (dump_die_has(holder, name)) {
             break;
         }
@@ -90,13 +91,18 @@ static Dwarf_Die holder_of(const struct dwarf_reader *reader, Dwarf_Die die, Dwa
     return holder;
 }
 
-const char *dump_die_name(const struct dwarf_reader *reader, Dwarf_Die die) {
+static const char *own_name(Dwarf_Die die) {
+    static const char placeholder[] = "<DW_FORM_"; /* libdwarf's, for a name in another file */
     char *name;
-    if (die && dwarf_diename(die, &name, NULL) == DW_DLV_OK) {
-        return name;
-    }
-    AUTO_DIE holder = holder_of(reader, die, DW_AT_name);
-    return holder && dwarf_diename(holder, &name, NULL) == DW_DLV_OK ? name : NULL;
+    bool is_named = die && dwarf_diename(die, &name, NULL) == DW_DLV_OK &&
+                    strncmp(name, placeholder, strlen(placeholder)) != 0;
+    return is_named ? name : NULL;
+}
+
+const char *dump_die_name(const struct dwarf_reader *reader, Dwarf_Die die) {
+    const char *name = own_name(die);
+    AUTO_DIE holder = name ? NULL : holder_of(reader, die, DW_AT_name);
+    return name ?: own_name(holder);
 }
 
 Dwarf_Die dump_die_type(const struct dwarf_reader *reader, Dwarf_Die die) {

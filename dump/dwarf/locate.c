@@ -57,7 +57,7 @@ static void read_aranges(struct module_dwarf *dwarf) {
     dwarf_dealloc(debug, entries, DW_DLA_LIST);
 }
 
-static Dwarf_Off unit_containing(struct module_dwarf *dwarf, heap_addr address) {
+Dwarf_Off dump_dwarf_unit_containing(struct module_dwarf *dwarf, heap_addr address) {
     if (!dwarf->has_aranges) {
         dwarf->has_aranges = true;
         read_aranges(dwarf);
@@ -170,7 +170,7 @@ static void read_lines(const struct dwarf_reader *reader, Dwarf_Die die, struct 
 }
 
 static const struct unit_code *unit_code_at(struct module_dwarf *dwarf, heap_addr address) {
-    Dwarf_Off offset = unit_containing(dwarf, address);
+    Dwarf_Off offset = dump_dwarf_unit_containing(dwarf, address);
     if (offset == 0) {
         return NULL;
     }

@@ -68,10 +68,28 @@ static void index_children(const struct indexer *indexer, Dwarf_Die parent, int 
     }
 }
 
+/* The unit with main goes first: what is sought is often there, and then it is the program's own.
+ */
+static Dwarf_Die main_unit(struct module_dwarf *dwarf) {
+    const struct dump_module *module = &dwarf->module->public;
+    struct dump_symbol symbol;
+    if (!dump_symbol_find_in(dwarf->reader->dump, module, "main", &symbol)) {
+        return NULL;
+    }
+    Dwarf_Off offset =
+        dump_dwarf_unit_containing(dwarf, heap_addr_minus(symbol.address, module->bias));
+    return offset != 0 ? dump_die_at(dwarf->reader, offset) : NULL;
+}
+
 /* Indexes further units until `map`, which is one of the index's, has `key`. */
 static Dwarf_Die seek(struct module_dwarf *dwarf, struct name_index *index, const struct map *map,
                       uint64_t key) {
     struct indexer indexer = {dwarf->reader, index, index == &dwarf->function_scope};
+    if (!index->has_main_unit) {
+        index->has_main_unit = true;
+        AUTO_DIE unit = main_unit(dwarf);
+        index_children(&indexer, unit, 0);
+    }
     const uint64_t *offset;
     while (!(offset = map_find(map, key))) {
         AUTO_DIE unit = dump_dwarf_unit(dwarf, index->next_unit);

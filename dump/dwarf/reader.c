@@ -51,7 +51,7 @@ struct section {
     uint64_t size;        /* once uncompressed */
     uint32_t compression; /* ELFCOMPRESS_ZLIB and so on, or 0 */
     struct dump_span packed;
-    void *inflated;
+    void *own_copy;
 };
 
 struct object {
@@ -110,10 +110,10 @@ static void *inflate_section(struct section *section) {
     if (bytes && inflater && packed.size > 0 &&
         libdeflate_zlib_decompress(inflater, packed.bytes, packed.size, bytes, section->size,
                                    NULL) == LIBDEFLATE_SUCCESS) {
-        section->inflated = TAKE(bytes);
+        section->own_copy = TAKE(bytes);
     }
     libdeflate_free_decompressor(inflater);
-    return section->inflated;
+    return section->own_copy;
 }
 
 struct inflation {
@@ -141,8 +141,8 @@ static void inflate_all(struct object *object) {
 }
 
 static void *section_contents(struct section *section) {
-    if (section->compression == ELFCOMPRESS_ZLIB) {
-        return section->inflated ?: inflate_section(section);
+    if (section->own_copy || section->compression == ELFCOMPRESS_ZLIB) {
+        return section->own_copy ?: inflate_section(section);
     }
     if (section->compression != 0 && elf_compress(section->handle, 0, 0) < 0) {
         return NULL;
@@ -204,27 +204,22 @@ static void note_error(Dwarf_Error error, Dwarf_Ptr context) {
 
 static void free_object(struct object *object) {
     for (size_t i = 0; i < object->count; i++) {
-        pages_free(object->sections[i].inflated);
+        pages_free(object->sections[i].own_copy);
     }
     free(object);
 }
 
-struct dwarf_reader *dump_dwarf_open(const struct dump *dump, const struct elf_file *file,
-                                     enum dwarf_sections sections) {
-    const char *const *names = section_names[sections];
-    if (!file || !dump_elf_section(file, names[0])) {
-        return NULL;
-    }
+static struct object *new_object(const struct dump *dump, const struct elf_file *file) {
     struct object *object = malloc(sizeof *object);
     if (!object) {
         dump_note_no_memory(dump);
         return NULL;
     }
     *object = (struct object){{dump, NULL}, file, {object, &methods}, .count = 1};
-    for (; *names; names++) {
-        add_section(object, *names);
-    }
-    inflate_all(object);
+    return object;
+}
+
+static struct dwarf_reader *start_reading(struct object *object) {
     Dwarf_Error error = NULL;
     int result = dwarf_object_init_b(&object->interface, note_error, &object->reader,
                                      DW_GROUPNUMBER_ANY, &object->reader.debug, &error);
@@ -237,6 +232,37 @@ struct dwarf_reader *dump_dwarf_open(const struct dump *dump, const struct elf_f
         return NULL;
     }
     return &object->reader;
+}
+
+struct dwarf_reader *dump_dwarf_open(const struct dump *dump, const struct elf_file *file,
+                                     enum dwarf_sections sections) {
+    const char *const *names = section_names[sections];
+    struct object *object =
+        file && dump_elf_section(file, names[0]) ? new_object(dump, file) : NULL;
+    if (!object) {
+        return NULL;
+    }
+    for (; *names; names++) {
+        add_section(object, *names);
+    }
+    inflate_all(object);
+    return start_reading(object);
+}
+
+struct dwarf_reader *dump_dwarf_open_eh_frame(const struct dump *dump, const struct elf_file *file,
+                                              void *bytes, struct heap_range place) {
+    struct object *object = new_object(dump, file);
+    if (!object) {
+        pages_free(bytes);
+        return NULL;
+    }
+    object->sections[object->count++] = (struct section){
+        .name = ".eh_frame",
+        .address = place.start.raw,
+        .size = place.size,
+        .own_copy = bytes,
+    };
+    return start_reading(object);
 }
 
 void dump_dwarf_close(struct dwarf_reader *reader) {

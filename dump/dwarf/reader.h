@@ -39,22 +39,15 @@ typedef VECTOR(struct die_range) die_range_list;
 
 /* Variables and types, gathered a unit at a time until the one that is sought turns up. */
 struct name_index {
+    bool has_main_unit;
     size_t next_unit;
     struct map variables; /* link-time address to DIE offset */
     struct map types;     /* hash of the name to DIE offset */
 };
 
-struct frame_table {
-    bool is_loaded;
-    struct dwarf_reader *reader;
-    Dwarf_Cie *cies;
-    Dwarf_Fde *fdes;
-    Dwarf_Signed cie_count;
-    Dwarf_Signed fde_count;
-};
-
 /* Every part is filled in on first use. */
 struct module_dwarf {
+    const struct module *module;
     bool sought_reader;
     struct dwarf_reader *reader;
     bool has_listed_units;
@@ -69,8 +62,7 @@ struct module_dwarf {
     struct name_index function_scope;
     struct map structs; /* DIE offset to struct dump_struct, with its members */
 
-    struct frame_table eh_frame;
-    struct frame_table debug_frame;
+    struct map frame_tables; /* to struct frame_table */
 };
 
 /* reader.c */
@@ -84,6 +76,9 @@ enum dwarf_sections {
 /* NULL if `file` is, or has no such sections. */
 struct dwarf_reader *dump_dwarf_open(const struct dump *dump, const struct elf_file *file,
                                      enum dwarf_sections sections);
+/* The same for an .eh_frame made to lie at `place`. Takes over `bytes`, from pages_allocate. */
+struct dwarf_reader *dump_dwarf_open_eh_frame(const struct dump *dump, const struct elf_file *file,
+                                              void *bytes, struct heap_range place);
 void dump_dwarf_close(struct dwarf_reader *reader);
 
 /* state.c */
@@ -100,7 +95,18 @@ void dump_dwarf_release(struct module_dwarf *dwarf);
 /* The DIE of a unit, reading no further than need be. NULL past the last. */
 Dwarf_Die dump_dwarf_unit(struct module_dwarf *dwarf, size_t index);
 
+/* frames.c */
+
+struct frame_table;
+void dump_frame_table_release(struct frame_table *table);
+
+/* The entry of .eh_frame or .debug_frame that covers a link-time address, or NULL. */
+Dwarf_Fde dump_dwarf_frame_entry(const struct dump *dump, struct module *module, uint64_t linked);
+
 /* locate.c */
+
+/* The offset of the DIE of the unit whose code is at a link-time address, or 0. */
+Dwarf_Off dump_dwarf_unit_containing(struct module_dwarf *dwarf, heap_addr address);
 
 struct unit_code;
 void dump_unit_code_release(struct unit_code *unit);

@@ -15,6 +15,7 @@ struct module_dwarf *dump_dwarf_of(const struct dump *dump, struct module *modul
     struct module_dwarf *dwarf = module ? dump_dwarf_state(dump, module) : NULL;
     if (dwarf && !dwarf->sought_reader) {
         dwarf->sought_reader = true;
+        dwarf->module = module;
         const struct elf_file *file = dump_module_debug_file(dump, module) ?: module->file;
         dwarf->reader = dump_dwarf_open(dump, file, SECTIONS_INFO);
     }
@@ -44,14 +45,6 @@ Dwarf_Die dump_dwarf_unit(struct module_dwarf *dwarf, size_t index) {
     return dump_die_at(dwarf->reader, dwarf->unit_dies.items[index]);
 }
 
-static void release_frame_table(struct frame_table *table) {
-    if (table->fdes) {
-        dwarf_dealloc_fde_cie_list(table->reader->debug, table->cies, table->cie_count, table->fdes,
-                                   table->fde_count);
-    }
-    dump_dwarf_close(table->reader);
-}
-
 static void release_name_index(struct name_index *index) {
     map_deinit(&index->variables);
     map_deinit(&index->types);
@@ -61,7 +54,11 @@ void dump_dwarf_release(struct module_dwarf *dwarf) {
     if (!dwarf) {
         return;
     }
-    /* No DIE has offset 0, so neither map uses its zero key. */
+    /* None of these maps uses its zero key. */
+    for (size_t i = 0; i < dwarf->frame_tables.capacity; i++) {
+        dump_frame_table_release(
+            (struct frame_table *)(uintptr_t)dwarf->frame_tables.entries[i].value);
+    }
     for (size_t i = 0; i < dwarf->units.capacity; i++) {
         dump_unit_code_release((struct unit_code *)(uintptr_t)dwarf->units.entries[i].value);
     }
@@ -72,8 +69,7 @@ void dump_dwarf_release(struct module_dwarf *dwarf) {
     map_deinit(&dwarf->structs);
     release_name_index(&dwarf->file_scope);
     release_name_index(&dwarf->function_scope);
-    release_frame_table(&dwarf->eh_frame);
-    release_frame_table(&dwarf->debug_frame);
+    map_deinit(&dwarf->frame_tables);
     free(dwarf->unit_dies.items);
     free(dwarf->unit_ranges.items);
     dump_dwarf_close(dwarf->reader);

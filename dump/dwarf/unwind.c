@@ -9,11 +9,6 @@
 #define RULE_CODE(rule) ((struct dump_span){(rule)->dw_block_ptr, (rule)->dw_offset_or_block_len})
 #endif
 
-/* libdwarf must have room for vector registers too, though we ask only for the general ones. */
-enum {
-    COLUMN_LIMIT = 128
-};
-
 struct frame_rules {
     Dwarf_Regtable_Entry3 registers[DUMP_REGISTER_LIMIT];
     Dwarf_Regtable_Entry3 frame_address;
@@ -21,33 +16,19 @@ struct frame_rules {
     bool is_signal_frame;
 };
 
-static void load_table(const struct dump *dump, const struct elf_file *file,
-                       enum dwarf_sections section, struct frame_table *table) {
-    table->is_loaded = true;
-    table->reader = dump_dwarf_open(dump, file, section);
-    if (!table->reader) {
-        return;
+static bool find_rules(const struct dump *dump, heap_addr site, struct frame_rules *rules) {
+    struct module *module = dump_module_containing(dump, site);
+    if (!module) {
+        return false;
     }
-    dwarf_set_frame_rule_table_size(table->reader->debug, COLUMN_LIMIT);
-    dwarf_set_frame_cfa_value(table->reader->debug, DW_FRAME_CFA_COL3);
-    if ((section == SECTIONS_EH_FRAME ? dwarf_get_fde_list_eh : dwarf_get_fde_list)(
-            table->reader->debug, &table->cies, &table->cie_count, &table->fdes, &table->fde_count,
-            NULL) != DW_DLV_OK) {
-        table->fdes = NULL;
-    }
-}
-
-static bool read_rules(const struct frame_table *table, uint64_t linked,
-                       struct frame_rules *rules) {
-    Dwarf_Fde fde;
+    uint64_t linked = site.raw - module->public.bias;
+    Dwarf_Fde fde = dump_dwarf_frame_entry(dump, module, linked);
     Dwarf_Cie cie;
-    Dwarf_Addr low;
-    Dwarf_Addr high;
+    Dwarf_Addr row_start;
     Dwarf_Regtable3 row = {.rt3_reg_table_size = DUMP_REGISTER_LIMIT,
                            .rt3_rules = rules->registers};
-    if (!table->fdes ||
-        dwarf_get_fde_at_pc(table->fdes, linked, &fde, &low, &high, NULL) != DW_DLV_OK ||
-        dwarf_get_fde_info_for_all_regs3(fde, linked, &row, &low, NULL) != DW_DLV_OK ||
+    if (!fde ||
+        dwarf_get_fde_info_for_all_regs3(fde, linked, &row, &row_start, NULL) != DW_DLV_OK ||
         dwarf_get_cie_of_fde(fde, &cie, NULL) != DW_DLV_OK) {
         return false;
     }
@@ -62,26 +43,6 @@ static bool read_rules(const struct frame_table *table, uint64_t linked,
     rules->return_column = return_column;
     rules->is_signal_frame = strchr(augmentation, 'S') != NULL;
     return return_column < DUMP_REGISTER_LIMIT;
-}
-
-static bool find_rules(const struct dump *dump, heap_addr site, struct frame_rules *rules) {
-    struct module *module = dump_module_containing(dump, site);
-    struct module_dwarf *dwarf = module ? dump_dwarf_state(dump, module) : NULL;
-    if (!dwarf) {
-        return false;
-    }
-    uint64_t linked = site.raw - module->public.bias;
-    if (!dwarf->eh_frame.is_loaded) {
-        load_table(dump, dump_module_file(dump, module), SECTIONS_EH_FRAME, &dwarf->eh_frame);
-    }
-    if (read_rules(&dwarf->eh_frame, linked, rules)) {
-        return true;
-    }
-    if (!dwarf->debug_frame.is_loaded) {
-        const struct elf_file *file = dump_module_debug_file(dump, module) ?: module->file;
-        load_table(dump, file, SECTIONS_DEBUG_FRAME, &dwarf->debug_frame);
-    }
-    return read_rules(&dwarf->debug_frame, linked, rules);
 }
 
 static bool get_register(const struct dump_registers *registers, unsigned number, uint64_t *value) {

@@ -1,11 +1,13 @@
 /* Where a module's file and its debug file are looked for. */
 #include "files.h"
+#include "live/process.h"
 #include "module.h"
 
 #include <libdeflate.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -78,8 +80,26 @@ static bool try_build_id(struct search *search, const char *suffix) {
            try_in_roots(search, path);
 }
 
+static bool are_one_file(const char *first, const char *second) {
+    struct stat left;
+    struct stat right;
+    return stat(first, &left) == 0 && stat(second, &right) == 0 && left.st_dev == right.st_dev &&
+           left.st_ino == right.st_ino;
+}
+
+/* What a live process runs is known for certain, even if its path now leads to a look-alike. */
+static bool try_running_executable(struct search *search) {
+    const char *path = search->module->public.path;
+    char running[PATH_MAX];
+    dump_format_path(running, "/proc/%d/exe", search->dump->process->reader);
+    return try_path(search, "%s", are_one_file(path, running) ? path : running);
+}
+
 static bool search_for_file(struct search *search) {
     const struct dump_module *module = &search->module->public;
+    if (module->is_executable && search->dump->process && try_running_executable(search)) {
+        return true;
+    }
     pid_t pid = search->dump->info.pid;
     bool is_named = module->path[0] != '\0';
     return (is_named && try_in_roots(search, module->path)) ||

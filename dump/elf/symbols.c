@@ -69,7 +69,7 @@ static struct symbol_table *table_of(const struct dump *dump, struct module *mod
 /* The entry's name, or NULL unless it defines code or data. */
 static const char *read_entry(const struct symbol_table *table, size_t index, GElf_Sym *entry) {
     if (!gelf_getsym(table->entries, (int)index, entry) || entry->st_shndx == SHN_UNDEF ||
-        entry->st_shndx == SHN_ABS || entry->st_name >= table->names.size) {
+        entry->st_shndx == SHN_ABS || !table->names.bytes || entry->st_name >= table->names.size) {
         return NULL;
     }
     unsigned type = GELF_ST_TYPE(entry->st_info);

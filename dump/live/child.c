@@ -265,13 +265,13 @@ bool dump_child_run(struct dump_child *child, struct dump_child_event *event,
 static bool copy_stopped(struct dump *dump, const struct dump_child *child,
                          struct heap_error *error) {
     AUTO_FREE id_list ids = {0};
-    if (!vector_reserve(&ids, child->threads.count + 1)) {
+    if (!vector_push(&ids, child->foremost)) {
         return heap_fail_memory(error);
     }
-    ids.items[ids.count++] = child->foremost;
     for (size_t i = 0; i < child->threads.count; i++) {
-        if (child->threads.items[i].id != child->foremost) {
-            ids.items[ids.count++] = child->threads.items[i].id;
+        pid_t id = child->threads.items[i].id;
+        if (id != child->foremost && !vector_push(&ids, id)) {
+            return heap_fail_memory(error);
         }
     }
     if (child->is_ending && WIFSIGNALED(child->status)) {

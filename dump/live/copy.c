@@ -8,6 +8,7 @@
 #include <support/parallel.h>
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 
@@ -115,8 +116,23 @@ static bool plan_and_place(struct dump *dump, struct heap_error *error) {
     return dump_plan_copy(dump, error) && (place_runs(dump->process) || heap_fail_memory(error));
 }
 
+/* If memory ran out, the kernel would most likely kill the target. */
+static bool fits_in_memory(const struct dump *dump, struct heap_error *error) {
+    uint64_t needed = 0;
+    for (size_t i = 0; i < dump->process->runs.count; i++) {
+        const struct page_run *run = &dump->process->runs.items[i];
+        needed += run->source == PAGES_ZERO ? 0 : run->range.size;
+    }
+    uint64_t available = dump_proc_available_bytes();
+    return needed <= available ||
+           heap_fail(error, HEAP_ERROR_MEMORY,
+                     "a copy of process %d needs %" PRIu64 " MiB, and %" PRIu64 " MiB are free; "
+                     "use gcore or a snapshot, which go straight to disk",
+                     dump->info.pid, needed >> 20, available >> 20);
+}
+
 bool dump_copy_prepare(struct dump *dump, struct heap_error *error) {
-    if (!plan_and_place(dump, error)) {
+    if (!plan_and_place(dump, error) || !fits_in_memory(dump, error)) {
         return false;
     }
     struct process *process = dump->process;

@@ -40,25 +40,48 @@ static void read_short_file(int descriptor, char text[DUMP_PAGE]) {
     cleanup_close(&descriptor);
 }
 
+/* The rest of the line "FIELD:" in `text`, which is cut there; "" if there is no such line. */
+static const char *take_field(char *text, const char *field) {
+    char label[32];
+    snprintf(label, sizeof label, "\n%s:", field);
+    char *value = strstr(text, label);
+    if (!value) {
+        return "";
+    }
+    value += strlen(label);
+    value[strcspn(value, "\n")] = '\0';
+    return value + strspn(value, " \t");
+}
+
+static const char *status_field(pid_t id, const char *field, char text[DUMP_PAGE]) {
+    read_short_file(open_entry(id, "status"), text);
+    return take_field(text, field);
+}
+
 long dump_proc_status(pid_t id, const char *field) {
     char text[DUMP_PAGE];
-    char label[32];
-    read_short_file(open_entry(id, "status"), text);
-    snprintf(label, sizeof label, "\n%s:\t", field);
-    const char *found = strstr(text, label);
-    if (!found) {
-        return -1;
-    }
-    const char *value = found + strlen(label);
-    if (strcmp(field, "State") == 0) {
-        return value[0];
-    }
-    return strtol(value, NULL, strcmp(field, "CapEff") == 0 ? 16 : 10);
+    const char *value = status_field(id, field, text);
+    return value[0] != '\0' ? strtol(value, NULL, 10) : -1;
+}
+
+pid_t dump_proc_inner_id(pid_t id) {
+    char text[DUMP_PAGE];
+    const char *innermost = strrchr(status_field(id, "NSpid", text), '\t');
+    return innermost ? (pid_t)strtol(innermost, NULL, 10) : id;
 }
 
 bool dump_proc_has_ended(pid_t id) {
-    long state = dump_proc_status(id, "State");
-    return state == -1 || state == 'Z' || state == 'X';
+    char text[DUMP_PAGE];
+    char state = status_field(id, "State", text)[0];
+    return state == '\0' || state == 'Z' || state == 'X';
+}
+
+uint64_t dump_proc_available_bytes(void) {
+    char text[DUMP_PAGE];
+    read_short_file(open("/proc/meminfo", O_RDONLY | O_CLOEXEC), text);
+    uint64_t swap = strtoull(take_field(text, "SwapFree"), NULL, 10);
+    uint64_t memory = strtoull(take_field(text, "MemAvailable"), NULL, 10);
+    return memory > 0 ? (memory + swap) * 1024 : UINT64_MAX;
 }
 
 bool dump_proc_threads(pid_t pid, id_list *ids) {
@@ -154,7 +177,9 @@ static long yama_scope(void) {
 static void explain_refusal(pid_t pid, char *cause, size_t size) {
     long tracer = dump_proc_status(pid, "TracerPid");
     long owner = dump_proc_status(pid, "Uid");
-    bool is_privileged = (dump_proc_status(getpid(), "CapEff") >> CAP_SYS_PTRACE & 1) != 0;
+    char text[DUMP_PAGE];
+    uint64_t capabilities = strtoull(status_field(getpid(), "CapEff", text), NULL, 16);
+    bool is_privileged = (capabilities >> CAP_SYS_PTRACE & 1) != 0;
     long scope = yama_scope();
     if (tracer > 0) {
         snprintf(cause, size, "it is already traced by process %ld; detach that debugger first",

@@ -68,8 +68,12 @@ bool dump_process_read_threads(struct dump *dump, const id_list *ids, struct hea
         }
         read_register_set(ids->items[i], NT_FPREGSET, &state.floating);
         struct dump_span general = {(const uint8_t *)state.general.words, state.general.size};
-        if (!vector_push(&process->states, state) ||
-            !dump_add_thread(dump, ids->items[i], general)) {
+        /* As in a kernel core, and as the runtime in the process knows it. */
+        pid_t id = process->is_contained ? dump_proc_inner_id(ids->items[i]) : ids->items[i];
+        if (dump->threads.count == 0) {
+            process->reader = ids->items[i];
+        }
+        if (!vector_push(&process->states, state) || !dump_add_thread(dump, id, general)) {
             return heap_fail_memory(error);
         }
         struct register_set tls;
@@ -78,11 +82,8 @@ bool dump_process_read_threads(struct dump *dump, const id_list *ids, struct hea
             dump->threads.items[dump->threads.count - 1].thread_pointer.raw = tls.words[0];
         }
     }
-    if (dump->threads.count == 0) {
-        return heap_fail(error, HEAP_ERROR_SYSTEM, "process %d has ended", dump->info.pid);
-    }
-    process->reader = dump->threads.items[0].id;
-    return true;
+    return dump->threads.count > 0 ||
+           heap_fail(error, HEAP_ERROR_SYSTEM, "process %d has ended", dump->info.pid);
 }
 
 static bool choose_reader(struct dump *dump, struct heap_error *error) {
@@ -93,6 +94,7 @@ static bool choose_reader(struct dump *dump, struct heap_error *error) {
     for (size_t i = 0; i < ids.count; i++) {
         if (!dump_proc_has_ended(ids.items[i])) {
             dump->process->reader = ids.items[i];
+            dump->process->is_contained = dump_proc_inner_id(ids.items[i]) != ids.items[i];
             return true;
         }
     }

@@ -58,8 +58,9 @@ struct thread_state {
 };
 
 struct process {
-    pid_t reader; /* a thread that lives, as the main one may not */
-    int memory;   /* /proc/PID/mem; -1 once there is a copy, and for our own process */
+    pid_t reader;      /* a thread that lives, as the main one may not */
+    int memory;        /* /proc/PID/mem; -1 once there is a copy, and for our own process */
+    bool is_contained; /* in a PID namespace, where its threads go by other IDs */
     text_buffer auxiliary;
     VECTOR(struct page_run) runs; /* by address */
     VECTOR(struct mirror) mirrors;
@@ -85,8 +86,14 @@ bool dump_process_read_threads(struct dump *dump, const id_list *ids, struct hea
 /* Reads /proc/ID/NAME. A NUL follows the contents. Fails with errno set. */
 bool dump_proc_read(pid_t id, const char *name, text_buffer *text);
 
-/* A field of /proc/ID/status, or -1. For "State", its letter. */
+/* The first number of a field in /proc/ID/status, or -1. */
 long dump_proc_status(pid_t id, const char *field);
+
+/* What the thread's own gettid() gives, which differs if it is in a container. */
+pid_t dump_proc_inner_id(pid_t id);
+
+/* Memory and swap that can be had. UINT64_MAX if that is unknown. */
+uint64_t dump_proc_available_bytes(void);
 
 bool dump_proc_has_ended(pid_t id);
 

@@ -165,7 +165,7 @@ static bool place_regions(const struct heap_regions *regions, const struct heap_
     const char *previous = "";
     const char *unmatched = NULL; /* the last site that no frame further in fits */
     for (size_t i = stack->first_region; i < stack->first_region + stack->region_count; i++) {
-        const char *site = regions->regions[i].site;
+        const char *site = regions->regions[i].site ?: "";
         bool fits_current = current < trace->frames.count && began_in(site, &frames[current]);
         size_t frame = fits_current ? current : trace->frames.count;
         if (site != unmatched && !(fits_current && line_of(site) > line_of(previous))) {

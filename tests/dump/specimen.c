@@ -88,7 +88,7 @@ static void waiting_handler(int signal) {
 }
 
 static void *signalled_thread(void *unused) {
-    signal(SIGUSR1, waiting_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = waiting_handler}, NULL);
     raise(SIGUSR1);
     return unused;
 }

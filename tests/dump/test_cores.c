@@ -152,6 +152,7 @@ static void unpacking_leaves_no_file(void **state) {
     setenv("TMPDIR", directory, 1);
     AUTO_DUMP *dump = open_core(packed, NULL);
     assert_int_equal(rmdir(directory), 0);
+    assert_is_specimen(dump);
     const char *refusal = refusal_of(packed, NULL);
     setenv("TMPDIR", previous, 1);
     assert_contains(refusal, "TMPDIR");

@@ -79,6 +79,29 @@ static void a_deleted_executable_is_read_through_its_process(void **state) {
     child_stop(&child);
 }
 
+/* The program's directory exists only in a mount namespace, and it is process 1 in another. */
+static void a_container_is_seen_from_outside(void **state) {
+    (void)state;
+    const char *directory = scratch_path("mounted");
+    expect_status(0, run("mkdir", directory));
+    if (run("unshare", "-rmpf", "mount", "-t", "tmpfs", "none", directory).status != 0) {
+        skip_because("no container can be made here");
+    }
+    struct child runner = child_start_ready(
+        ARGV("unshare", "-rmpf", "--kill-child", "sh", "-c",
+             "mount -t tmpfs none \"$1\" && cp \"$0\" \"$1\" && exec \"$1/specimen\"",
+             specimen_path(), directory));
+    const char *children =
+        run("cat", text("/proc/%d/task/%d/children", runner.pid, runner.pid)).out;
+    struct child contained = {.pid = (pid_t)strtol(children, NULL, 10)};
+    AUTO_DUMP *live = freeze(&contained);
+    assert_is_specimen(live);
+    size_t count;
+    assert_int_equal(dump_threads(live, &count)->id, 1);
+    assert_opens_whole(save(live), NULL);
+    child_stop(&runner);
+}
+
 static void static_and_fixed_address_programs_are_read(void **state) {
     (void)state;
     assert_opens_whole(capture_of(compile_specimen("cc -no-pie")), NULL);
@@ -143,6 +166,7 @@ int main(void) {
         cmocka_unit_test(a_replaced_executable_is_not_used),
         cmocka_unit_test(without_build_ids_the_first_page_decides),
         cmocka_unit_test(a_deleted_executable_is_read_through_its_process),
+        cmocka_unit_test(a_container_is_seen_from_outside),
         cmocka_unit_test(static_and_fixed_address_programs_are_read),
         cmocka_unit_test(debug_files_are_found_by_debuglink_and_build_id),
         cmocka_unit_test(without_a_build_id_the_debuglink_checksum_decides),

@@ -85,7 +85,7 @@ static void a_failed_save_leaves_nothing(void **state) {
     struct heap_error error;
     assert_false(dump_save(dump, text("%s/core", directory), &error));
     assert_contains(error.message, "No such file");
-    assert_int_equal(mkdir(directory, 0700), 0);
+    expect_status(0, run("mkdir", directory));
     assert_false(dump_save(dump, directory, &error));
     assert_false(dump_save(dump, text("%s/%0300d", directory, 0), &error));
     assert_int_equal(rmdir(directory), 0);
