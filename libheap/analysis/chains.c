@@ -8,6 +8,7 @@ enum {
     MOST_HOPS = 3,     /* from one cell to the next */
     RIVAL_DIVISOR = 4, /* a like sibling that retains a quarter as much makes it a tree */
     WORTH_REMEMBERING = 256,
+    NEARBY_NUMBERS = 32,
 };
 
 struct member {
@@ -113,16 +114,64 @@ static size_t advance(struct follower *follower, struct member *cell, heap_id ho
     return 0;
 }
 
+/* The child of `number` that leaves too little for a rival, if it is nearby; otherwise 0. */
+static uint32_t sole_heir(const struct dominators *tree, uint32_t number) {
+    uint64_t retained = dominators_retained_at(tree, number);
+    uint64_t least = retained - retained / (RIVAL_DIVISOR + 2);
+    for (uint32_t child = number + 1; child < tree->number_count && child - number < NEARBY_NUMBERS;
+         child++) {
+        if (tree->above[child] == number && dominators_retained_at(tree, child) > least) {
+            return child;
+        }
+    }
+    return 0;
+}
+
+/* Along most of a long list, sizes alone find the cells, and their types can be asked in bulk. */
+static size_t advance_in_bulk(struct follower *follower, struct member *cell, heap_id *cells) {
+    struct heap *heap = follower->heap;
+    const struct dominators *tree = follower->tree;
+    struct object_ref refs[SCAN_OBJECTS];
+    const char *types[SCAN_OBJECTS];
+    size_t count = 0;
+    for (uint32_t number = sole_heir(tree, tree->numbers[cell->id]);
+         number != 0 && count < SCAN_OBJECTS &&
+         tree->nodes[number].vertex < heap->index.object_count;
+         number = sole_heir(tree, number)) {
+        cells[count++] = tree->nodes[number].vertex;
+    }
+    objects_locate(heap, cells, count, refs);
+    if (!heap->backend->name_types(heap, refs, count, types)) {
+        follower->out_of_memory = true;
+        return 0;
+    }
+    size_t alike = 0;
+    for (; alike < count && types[alike] == follower->type; alike++) {
+        *cell = (struct member){cells[alike], refs[alike], types[alike]};
+    }
+    return alike;
+}
+
 static bool count_cells(struct follower *follower, struct member cell, uint64_t most,
                         uint64_t *folded, uint64_t *cells, struct heap_error *error) {
     struct pace pace = pace_start(follower->heap, "following a chain", 0);
-    heap_id hops[MOST_HOPS];
-    size_t hop_count;
-    for (*cells = 1; *cells < most && (hop_count = advance(follower, &cell, hops)) > 0; ++*cells) {
-        for (size_t i = 0; folded && i < hop_count; i++) {
-            bits_set(folded, hops[i]);
+    bool is_direct = true; /* the last cell was reached in one hop */
+    for (*cells = 1; *cells < most;) {
+        heap_id passed[SCAN_OBJECTS];
+        size_t count = is_direct ? advance_in_bulk(follower, &cell, passed) : 0;
+        *cells += count;
+        if (count == 0) {
+            count = advance(follower, &cell, passed);
+            if (count == 0) {
+                break;
+            }
+            is_direct = count == 1;
+            ++*cells;
         }
-        if (!pace_advance(&pace, 1, error)) {
+        for (size_t i = 0; folded && i < count; i++) {
+            bits_set(folded, follower->tree->numbers[passed[i]]);
+        }
+        if (!pace_advance(&pace, count, error)) {
             return false;
         }
     }

@@ -2,51 +2,80 @@
 #ifndef ANALYSIS_DOMINATORS_H
 #define ANALYSIS_DOMINATORS_H
 
+#include "joins.h"
 #include "objects.h"
 
 struct dominator_node {
-    uint32_t above; /* 2 + its dominator, so 1 at the top of the tree; 0 for garbage */
+    heap_id vertex; /* an object, or past those a buffer; HEAP_NO_OBJECT for number 0 */
     uint32_t retained_low;
 };
 
+/* Whatever is reachable has a number, higher than its dominator's. Number 0 is the top. */
 struct dominators {
+    uint32_t *numbers; /* by vertex; 0 for garbage */
+    uint32_t number_count;
+    uint32_t first_unrooted; /* from here on, static objects that no root leads to */
+
+    /* By number. */
     struct dominator_node *nodes;
-    uint32_t *retained_high; /* NULL below 4 GiB, and otherwise mostly untouched pages */
-    heap_id *order;          /* the reachable objects, each after its dominator */
-    uint32_t count;
-    uint64_t total_bytes;
-    uint64_t *unrooted;        /* bits: static objects that no root leads to, which hold nothing */
+    uint32_t *above;
+    uint32_t *retained_high; /* NULL for a small heap, and otherwise mostly untouched pages */
+
+    uint32_t count; /* of reachable objects */
+    struct joins joins;
     struct map external_bytes; /* of buffers, by their dominator or HEAP_NO_OBJECT */
     struct map chain_lengths;  /* of long chains, by their first cell */
 
-    /* From dominators_arrange, after which each subtree lies together in `order`. */
-    uint32_t *subtree_counts;
-    uint32_t *places; /* in `order` */
+    /* From dominators_arrange. */
+    heap_id *order;           /* the reachable objects, each followed by all that it dominates */
+    uint32_t *places;         /* in `order`, by number */
+    uint32_t *subtree_counts; /* by number, with itself */
 };
 
 /* Computed once, and kept with the heap. NULL on failure. */
 struct dominators *dominators_of(struct heap *heap, struct heap_error *error);
 struct dominators *dominators_arrange(struct heap *heap, struct heap_error *error);
 
+static inline uint64_t dominators_retained_at(const struct dominators *tree, uint32_t number) {
+    uint64_t high = tree->retained_high ? tree->retained_high[number] : 0;
+    return high << 32 | tree->nodes[number].retained_low;
+}
+
 static inline bool dominators_reach(const struct dominators *tree, heap_id object) {
-    return tree->nodes[object].above != 0;
+    return tree->numbers[object] != 0;
 }
 
-/* HEAP_NO_OBJECT at the top; for garbage, neither that nor an object. */
+/* Such an object holds nothing, since no collector would scan it. */
+static inline bool dominators_is_unrooted(const struct dominators *tree, heap_id object) {
+    return tree->numbers[object] >= tree->first_unrooted;
+}
+
+/* These two take a reachable object. */
 static inline heap_id dominators_parent(const struct dominators *tree, heap_id object) {
-    return tree->nodes[object].above - 2;
+    return tree->nodes[tree->above[tree->numbers[object]]].vertex;
 }
 
-/* Of a reachable object. */
 static inline uint64_t dominators_retained(const struct dominators *tree, heap_id object) {
-    uint64_t high = tree->retained_high ? tree->retained_high[object] : 0;
-    return high << 32 | tree->nodes[object].retained_low;
+    return dominators_retained_at(tree, tree->numbers[object]);
+}
+
+/* These three need dominators_arrange too. */
+static inline uint32_t dominators_place(const struct dominators *tree, heap_id object) {
+    return tree->places[tree->numbers[object]];
+}
+
+static inline uint32_t dominators_subtree_count(const struct dominators *tree, heap_id object) {
+    return tree->subtree_counts[tree->numbers[object]];
+}
+
+static inline uint32_t dominators_place_after(const struct dominators *tree, heap_id object) {
+    return dominators_place(tree, object) + dominators_subtree_count(tree, object);
 }
 
 /* The buffers directly under an object in the tree. */
 static inline uint64_t dominators_external(const struct dominators *tree, heap_id object) {
     const uint64_t *bytes =
-        tree->external_bytes.count ? map_find(&tree->external_bytes, object) : 0;
+        tree->external_bytes.count ? map_find(&tree->external_bytes, object) : NULL;
     return bytes ? *bytes : 0;
 }
 

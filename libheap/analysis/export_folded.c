@@ -87,7 +87,10 @@ static bool add_object(struct flames *flames, heap_id object, const char *type, 
 
 static bool add_objects(struct flames *flames, struct heap_error *error) {
     struct heap *heap = flames->export->heap;
-    const struct dominators *tree = flames->export->tree;
+    const struct dominators *tree = dominators_arrange(heap, error);
+    if (!tree) {
+        return false;
+    }
     struct pace pace = pace_start(heap, "exporting", tree->count);
     struct object_batch batch;
     for (size_t place = 0; place < tree->count; place += batch.count) {

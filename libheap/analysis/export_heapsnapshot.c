@@ -103,7 +103,8 @@ static struct edge_walk *walk_from(struct snapshot *snapshot, heap_id object,
                                    struct object_ref ref) {
     snapshot->walk.ids[0] = object;
     snapshot->walk.batch.objects[0] = ref;
-    edge_walk_start(&snapshot->walk, bits_test(snapshot->export->tree->unrooted, object) ? 0 : 1);
+    edge_walk_start(&snapshot->walk,
+                    dominators_is_unrooted(snapshot->export->tree, object) ? 0 : 1);
     return &snapshot->walk;
 }
 
@@ -137,7 +138,7 @@ static void count_buffers(struct snapshot *snapshot) {
     struct edge *edges = snapshot->buffers.edges.items;
     size_t kept = 0;
     for (size_t i = 0; i < snapshot->buffers.edges.count; i++) {
-        if (dominators_reach(tree, edges[i].from) && !bits_test(tree->unrooted, edges[i].from)) {
+        if (dominators_reach(tree, edges[i].from) && !dominators_is_unrooted(tree, edges[i].from)) {
             snapshot->edge_counts[edges[i].from]++;
             edges[kept++] = edges[i];
         }

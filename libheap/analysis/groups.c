@@ -97,7 +97,7 @@ static bool tally_batch(struct tally *tally, const struct census *census) {
         }
         heap_id object = census->batch.ids[i];
         uint64_t retained = dominators_retained(tree, object);
-        tally->covered_until.items[tally->current] = place + tree->subtree_counts[object];
+        tally->covered_until.items[tally->current] = place + dominators_subtree_count(tree, object);
         group->retained_bytes += retained;
         if (group->largest == HEAP_NO_OBJECT ||
             retained > dominators_retained(tree, group->largest)) {

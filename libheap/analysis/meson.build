@@ -1,4 +1,5 @@
 libheap_sources += files(
+  'backtrack.c',
   'budget.c',
   'buffers.c',
   'chains.c',
@@ -27,6 +28,7 @@ libheap_sources += files(
   'ranking.c',
   'referrers.c',
   'search.c',
+  'semidominators.c',
   'spanning.c',
   'suspects.c',
   'trail.c',

@@ -20,14 +20,19 @@ const char *objects_type_of(struct heap *heap, struct object_ref object) {
     return heap->backend->name_types(heap, &object, 1, &type) ? type : NULL;
 }
 
+void objects_locate(const struct heap *heap, const heap_id *ids, size_t count,
+                    struct object_ref *refs) {
+    for (size_t i = 0; i < count; i++) {
+        refs[i] = index_ref(&heap->index, ids[i]);
+        __builtin_prefetch(refs[i].bytes);
+    }
+}
+
 void objects_load(const struct heap *heap, const heap_id *ids, size_t count,
                   struct object_batch *batch) {
     batch->count = count < SCAN_OBJECTS ? count : SCAN_OBJECTS;
-    for (size_t i = 0; i < batch->count; i++) {
-        batch->ids[i] = ids[i];
-        batch->refs[i] = index_ref(&heap->index, ids[i]);
-        __builtin_prefetch(batch->refs[i].bytes);
-    }
+    memcpy(batch->ids, ids, batch->count * sizeof *ids);
+    objects_locate(heap, ids, batch->count, batch->refs);
     heap->backend->measure(heap, batch->refs, batch->count, batch->bytes);
 }
 

@@ -24,7 +24,7 @@ static struct trail *shared_trail(struct heap *heap, struct heap_error *error) {
             return NULL;
         }
         *attachment = (struct attachment){.data = trail, .release = release_trail};
-        if (!search_init(&trail->search, heap, (struct search_options){0}, error)) {
+        if (!trail_init(trail, heap, (struct search_options){0}, error)) {
             forget_trail(heap);
         }
     }
@@ -49,8 +49,7 @@ static bool path_avoiding(struct heap *heap, heap_id object, struct search_optio
         return heap_path_to(heap, object, out, error);
     }
     CLEANUP(trail_deinit) struct trail trail = {0};
-    return search_init(&trail.search, heap, options, error) &&
-           trail_path_to(&trail, object, out, error);
+    return trail_init(&trail, heap, options, error) && trail_path_to(&trail, object, out, error);
 }
 
 /* Each path is the shortest that remains once the roots of those before it are ignored. */

@@ -78,18 +78,19 @@ bool ranking_publish(const struct dominators *tree, id_vector *objects, struct h
     return true;
 }
 
-/* The `wanted` largest objects that are not among the bits `passed`, in order. */
+/* The `wanted` largest objects whose numbers are not among the bits `passed`, in order. */
 static bool select_largest(const struct heap *heap, const struct dominators *tree,
                            const uint64_t *passed, size_t wanted, id_vector *chosen,
                            struct heap_error *error) {
+    const struct dominators local = *tree; /* which the stores cannot alias */
     uint64_t least = 0;
     chosen->count = 0;
-    for (heap_id object = 0; object < heap->index.object_count; object++) {
-        if (dominators_retained(tree, object) < least || !dominators_reach(tree, object) ||
-            bits_test(passed, object)) {
+    for (uint32_t number = 1; number < local.number_count; number++) {
+        if (dominators_retained_at(&local, number) < least || bits_test(passed, number) ||
+            local.nodes[number].vertex >= heap->index.object_count) {
             continue;
         }
-        if (!vector_push(chosen, object)) {
+        if (!vector_push(chosen, local.nodes[number].vertex)) {
             return heap_fail_memory(error);
         }
         if (chosen->count == 2 * wanted) {
@@ -113,7 +114,7 @@ bool heap_largest(struct heap *heap, size_t limit, struct heap_objects *out,
     if (!tree) {
         return false;
     }
-    AUTO_PAGES uint64_t *passed = bits_allocate(heap->index.object_count);
+    AUTO_PAGES uint64_t *passed = bits_allocate(tree->number_count);
     AUTO_FREE id_vector candidates = {0};
     AUTO_FREE id_vector largest = {0};
     if (!passed) {
@@ -129,10 +130,10 @@ bool heap_largest(struct heap *heap, size_t limit, struct heap_objects *out,
         for (size_t i = 0; i < candidates.count && largest.count < limit; i++) {
             heap_id object = candidates.items[i];
             uint64_t cells;
-            if (bits_test(passed, object)) {
+            if (bits_test(passed, tree->numbers[object])) {
                 continue;
             }
-            bits_set(passed, object);
+            bits_set(passed, tree->numbers[object]);
             if (!(vector_push(&largest, object) || heap_fail_memory(error)) ||
                 !chains_follow(heap, tree, object, passed, &cells, error) ||
                 !pace_advance(&pace, 1, error)) {
@@ -151,7 +152,7 @@ bool heap_dominated(struct heap *heap, heap_id object, struct heap_objects *out,
     if (!tree) {
         return false;
     }
-    AUTO_PAGES uint64_t *folded = bits_allocate(heap->index.object_count);
+    AUTO_PAGES uint64_t *folded = bits_allocate(tree->number_count);
     if (!folded) {
         return heap_fail_memory(error);
     }
@@ -159,12 +160,18 @@ bool heap_dominated(struct heap *heap, heap_id object, struct heap_objects *out,
     if (object != HEAP_NO_OBJECT && !chains_follow(heap, tree, object, folded, &cells, error)) {
         return false;
     }
+    /* Garbage has number 0, which stands for the top and is no child. */
+    uint32_t parent = object == HEAP_NO_OBJECT ? 0 : tree->numbers[object];
+    if (parent == 0 && object != HEAP_NO_OBJECT) {
+        return true;
+    }
     AUTO_FREE id_vector children = {0};
     for (heap_id child = 0; child < heap->index.object_count; child++) {
-        heap_id parent = dominators_parent(tree, child);
-        bool is_below = parent == object || (cells > 1 && parent < heap->index.object_count &&
-                                             bits_test(folded, parent));
-        if (is_below && !bits_test(folded, child) && !vector_push(&children, child)) {
+        uint32_t number = tree->numbers[child];
+        bool is_below =
+            tree->above[number] == parent || (cells > 1 && bits_test(folded, tree->above[number]));
+        if (is_below && number != 0 && !bits_test(folded, number) &&
+            !vector_push(&children, child)) {
             return heap_fail_memory(error);
         }
     }

@@ -46,10 +46,6 @@ static const char *type_of(const struct hunt *hunt, heap_id object) {
     return objects_type_of(hunt->heap, index_ref(&hunt->heap->index, object));
 }
 
-static uint32_t place_after(const struct dominators *tree, heap_id object) {
-    return tree->places[object] + tree->subtree_counts[object];
-}
-
 static bool is_large(const struct hunt *hunt, heap_id object) {
     return dominators_retained(hunt->tree, object) >= hunt->threshold;
 }
@@ -59,10 +55,12 @@ static bool find_tree_type(const struct hunt *hunt, heap_id object, const char *
     const struct dominators *tree = hunt->tree;
     const char *own = type_of(hunt, object);
     unsigned alike = 0;
-    for (uint32_t place = tree->places[object] + 1; own && place < place_after(tree, object);
-         place = place_after(tree, tree->order[place])) {
+    for (uint32_t place = dominators_place(tree, object) + 1;
+         own && place < dominators_place_after(tree, object);
+         place = dominators_place_after(tree, tree->order[place])) {
         heap_id child = tree->order[place];
-        if (tree->subtree_counts[child] > tree->subtree_counts[object] / LARGE_DIVISOR) {
+        if (dominators_subtree_count(tree, child) >
+            dominators_subtree_count(tree, object) / LARGE_DIVISOR) {
             const char *child_type = type_of(hunt, child);
             alike += child_type == own;
             own = child_type ? own : NULL;
@@ -80,17 +78,18 @@ static bool find_large_below(struct hunt *hunt, heap_id object, struct large_obj
     if (!find_tree_type(hunt, object, &tree_type)) {
         return heap_fail_memory(error);
     }
-    for (uint32_t place = tree->places[object] + 1; place < place_after(tree, object);) {
+    for (uint32_t place = dominators_place(tree, object) + 1;
+         place < dominators_place_after(tree, object);) {
         heap_id below = tree->order[place];
         bool belongs = false;
         if (is_large(hunt, below)) {
-            belongs =
-                bits_test(hunt->folded, below) || (tree_type && type_of(hunt, below) == tree_type);
+            belongs = bits_test(hunt->folded, tree->numbers[below]) ||
+                      (tree_type && type_of(hunt, below) == tree_type);
             if (!belongs && large->count < MOST_LARGE) {
                 large->items[large->count++] = below;
             }
         }
-        place = belongs ? place + 1 : place_after(tree, below);
+        place = belongs ? place + 1 : dominators_place_after(tree, below);
         if (!pace_advance(&hunt->pace, 1, error)) {
             return false;
         }
@@ -137,7 +136,7 @@ static bool examine(struct hunt *hunt, heap_id object, bool may_descend, struct 
         return heap_fail_memory(error);
     }
     candidate.kind = candidate.count > 1 ? HEAP_SUSPECT_CHAIN : HEAP_SUSPECT_OBJECT;
-    bool is_constant = hunt->tree->subtree_counts[object] == 1 &&
+    bool is_constant = dominators_subtree_count(hunt->tree, object) == 1 &&
                        objects_is_immortal(hunt->heap, heap_object_address(hunt->heap, object));
     return candidate.bytes < hunt->threshold || is_constant ||
            vector_push(&hunt->candidates, candidate) || heap_fail_memory(error);
@@ -173,7 +172,8 @@ static bool join_crowd(struct hunt *hunt, struct map *crowds, heap_id object, co
 static bool examine_top(struct hunt *hunt, struct heap_error *error) {
     const struct dominators *tree = hunt->tree;
     CLEANUP(map_deinit) struct map crowds = {0};
-    for (uint32_t place = 0; place < tree->count; place = place_after(tree, tree->order[place])) {
+    for (uint32_t place = 0; place < tree->count;
+         place = dominators_place_after(tree, tree->order[place])) {
         heap_id object = tree->order[place];
         const char *type;
         if (!find_crowd_type(hunt, object, &type) ||
@@ -192,13 +192,14 @@ static bool add_crowd_parts(const struct hunt *hunt, const struct candidate *cro
                             struct parts *parts, struct heap_error *error) {
     const struct dominators *tree = hunt->tree;
     const char *wanted = type_of(hunt, crowd->object);
-    for (uint32_t place = 0; place < tree->count; place = place_after(tree, tree->order[place])) {
+    for (uint32_t place = 0; place < tree->count;
+         place = dominators_place_after(tree, tree->order[place])) {
         const char *type;
         if (!wanted || !find_crowd_type(hunt, tree->order[place], &type)) {
             return heap_fail_memory(error);
         }
         if (type == wanted &&
-            !parts_add(parts, place, place_after(tree, tree->order[place]), error)) {
+            !parts_add(parts, place, dominators_place_after(tree, tree->order[place]), error)) {
             return false;
         }
     }
@@ -207,14 +208,14 @@ static bool add_crowd_parts(const struct hunt *hunt, const struct candidate *cro
 
 static bool add_own_parts(const struct dominators *tree, const struct candidate *candidate,
                           struct parts *parts, struct heap_error *error) {
-    uint32_t first = tree->places[candidate->object];
+    uint32_t first = dominators_place(tree, candidate->object);
     for (size_t i = 0; i < candidate->apart.count; i++) {
-        if (!parts_add(parts, first, tree->places[candidate->apart.items[i]], error)) {
+        if (!parts_add(parts, first, dominators_place(tree, candidate->apart.items[i]), error)) {
             return false;
         }
-        first = place_after(tree, candidate->apart.items[i]);
+        first = dominators_place_after(tree, candidate->apart.items[i]);
     }
-    return parts_add(parts, first, place_after(tree, candidate->object), error);
+    return parts_add(parts, first, dominators_place_after(tree, candidate->object), error);
 }
 
 static bool describe(const struct hunt *hunt, const struct candidate *candidate,
@@ -253,8 +254,8 @@ bool heap_suspects(struct heap *heap, struct heap_suspects *out, struct heap_err
     struct hunt hunt = {
         .heap = heap,
         .tree = tree,
-        .threshold = tree->total_bytes / LARGE_DIVISOR + 1,
-        .folded = bits_allocate(heap->index.object_count),
+        .threshold = dominators_retained_at(tree, 0) / LARGE_DIVISOR + 1,
+        .folded = bits_allocate(tree->number_count),
         .pace = pace_start(heap, "looking for suspects", 0),
     };
     if (!(hunt.folded || heap_fail_memory(error)) || !examine_top(&hunt, error)) {

@@ -1,5 +1,6 @@
 #include "trail.h"
 
+#include "backtrack.h"
 #include "objects.h"
 
 #include <support/pages.h>
@@ -7,8 +8,21 @@
 enum {
     MILESTONE_SPACING = 256,
     LARGE_HOLDER_WORDS = 1024,
-    LOOKUPS_BEFORE_INDEXING = 32,
+    LOOKUPS_BEFORE_INDEXING = 64,
+    FEWEST_BACKWARD_STEPS = 2048,
+    OBJECTS_PER_BACKWARD_STEP = 512,
+    WORDS_PER_BACKWARD_STEP = 16384,
 };
+
+bool trail_init(struct trail *trail, struct heap *heap, struct search_options options,
+                struct heap_error *error) {
+    if (!options.ignored) {
+        trail->allowance =
+            FEWEST_BACKWARD_STEPS + heap->index.object_count / OBJECTS_PER_BACKWARD_STEP;
+    }
+    return search_init(&trail->search, heap, options, error) &&
+           search_advance(&trail->search, error);
+}
 
 void trail_deinit(struct trail *trail) {
     search_deinit(&trail->search);
@@ -41,7 +55,8 @@ static bool index_slots(struct trail *trail, heap_id holder, struct object_words
             continue;
         }
         heap_id object = index_rank(index, position);
-        if (trail->slots[object] == 0 && search_origin(&trail->search, object).holder == holder) {
+        if (trail->slots[object] == 0 && search_has_found(&trail->search, object) &&
+            search_origin(&trail->search, object).holder == holder) {
             trail->slots[object] = (uint32_t)slot + 1;
         }
     }
@@ -52,7 +67,7 @@ static bool index_slots(struct trail *trail, heap_id holder, struct object_words
 static bool find_slot(struct trail *trail, struct object_ref holder, heap_addr target,
                       struct link_site *site) {
     struct object_words words = links_words_of(trail->search.heap, holder);
-    if (words.count >= LARGE_HOLDER_WORDS) {
+    if (words.count >= LARGE_HOLDER_WORDS && search_has_found(&trail->search, site->object)) {
         uint64_t *lookups = map_insert(&trail->array_lookups, site->holder);
         if (!lookups ||
             (++*lookups == LOOKUPS_BEFORE_INDEXING && !index_slots(trail, site->holder, words))) {
@@ -64,6 +79,8 @@ static bool find_slot(struct trail *trail, struct object_ref holder, heap_addr t
         }
     }
     site->slot = links_slot_of(words, target);
+    uint64_t cost = (site->slot < words.count ? site->slot : words.count) / WORDS_PER_BACKWARD_STEP;
+    trail->allowance -= cost < trail->allowance ? cost : trail->allowance;
     return true;
 }
 
@@ -81,14 +98,15 @@ static bool add_milestone(struct trail *trail, heap_id object, const struct fold
     return place != NULL;
 }
 
-/* Appends the links from `holder` through the objects of `below`, whose last is the next. */
-static bool descend(struct trail *trail, heap_id holder, const heap_id *below, size_t count,
-                    struct fold *fold, struct heap_error *error) {
+/* Appends the links between the objects of `route`. */
+static bool descend(struct trail *trail, const id_vector *route, struct fold *fold,
+                    struct heap_error *error) {
     struct heap *heap = trail->search.heap;
-    struct pace pace = pace_start(heap, "naming a path", count);
+    struct pace pace = pace_start(heap, "naming a path", route->count);
+    heap_id holder = route->items[0];
     struct object_ref holder_ref = index_ref(&heap->index, holder);
-    while (count > 0) {
-        heap_id object = below[--count];
+    for (size_t i = 1; i < route->count; i++) {
+        heap_id object = route->items[i];
         struct object_ref ref = index_ref(&heap->index, object);
         struct fold_link link = {
             .type = objects_type_of(heap, holder_ref),
@@ -110,31 +128,57 @@ static bool descend(struct trail *trail, heap_id holder, const heap_id *below, s
     return true;
 }
 
-static bool fold_path(struct trail *trail, heap_id object, struct fold *fold,
-                      struct heap_error *error) {
-    AUTO_VECTOR(heap_id) below = {0};
-    const uint64_t *milestone = map_find(&trail->milestones, object);
-    while (!milestone && search_origin(&trail->search, object).holder != HEAP_NO_OBJECT) {
-        if (!vector_push(&below, object)) {
+/* The objects of the path that the search found, from its start or else its last milestone. */
+static bool climb(const struct trail *trail, heap_id object, id_vector *route,
+                  struct heap_error *error) {
+    while (object != HEAP_NO_OBJECT) {
+        if (!vector_push(route, object)) {
             return heap_fail_memory(error);
         }
-        object = search_origin(&trail->search, object).holder;
-        milestone = map_find(&trail->milestones, object);
+        object = map_find(&trail->milestones, object)
+                     ? HEAP_NO_OBJECT
+                     : search_origin(&trail->search, object).holder;
     }
+    for (size_t low = 0, high = route->count; low + 1 < high; low++, high--) {
+        heap_id lowest = route->items[low];
+        route->items[low] = route->items[high - 1];
+        route->items[high - 1] = lowest;
+    }
+    return true;
+}
+
+/* Leaves the route empty if there is no path. */
+static bool find_route(struct trail *trail, heap_id object, id_vector *route,
+                       struct heap_error *error) {
+    struct search *search = &trail->search;
+    if (!search_has_found(search, object) && trail->allowance > 0 &&
+        !backtrack(search, object, &trail->allowance, route, error)) {
+        return false;
+    }
+    return route->count > 0 ||
+           (search_seek(search, object, error) &&
+            (!search_has_found(search, object) || climb(trail, object, route, error)));
+}
+
+static bool fold_route(struct trail *trail, const id_vector *route, struct fold *fold,
+                       struct heap_error *error) {
+    const uint64_t *milestone = map_find(&trail->milestones, route->items[0]);
     if (milestone) {
         const struct fold *known = trail->folds.items[*milestone];
         memcpy(fold, known, fold_size(known));
     } else {
-        fold->start = object;
+        fold->start = route->items[0];
         fold->length = 0;
         fold->step_count = 0;
     }
-    return descend(trail, object, below.items, below.count, fold, error);
+    return descend(trail, route, fold, error);
 }
 
 static bool describe_start(const struct trail *trail, heap_id start, struct heap_path_step *out,
                            struct heap_error *error) {
-    uint64_t index = search_origin(&trail->search, start).root;
+    const struct search *search = &trail->search;
+    uint64_t index =
+        search_has_found(search, start) ? search_origin(search, start).root : HEAP_NO_ROOT;
     struct heap_root root = {.name = HEAP_STATIC_DATA};
     if (index != HEAP_NO_ROOT && !heap_root(trail->search.heap, index, &root, error)) {
         return false;
@@ -147,14 +191,15 @@ static bool describe_start(const struct trail *trail, heap_id start, struct heap
 bool trail_path_to(struct trail *trail, heap_id object, struct heap_path *out,
                    struct heap_error *error) {
     *out = (struct heap_path){0};
-    if (!search_seek(&trail->search, object, error)) {
+    AUTO_FREE id_vector route = {0};
+    if (!find_route(trail, object, &route, error)) {
         return false;
     }
-    if (!search_has_found(&trail->search, object)) {
+    if (route.count == 0) {
         return true;
     }
     struct fold fold;
-    if (!fold_path(trail, object, &fold, error)) {
+    if (!fold_route(trail, &route, &fold, error)) {
         return false;
     }
     AUTO_FREE struct heap_path_step *steps = calloc(fold.step_count + 1, sizeof *steps);

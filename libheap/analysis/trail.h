@@ -5,15 +5,18 @@
 #include "fold.h"
 #include "search.h"
 
-/* A zeroed one is ready for search_init on its search. */
 struct trail {
     struct search search;
+    uint64_t allowance;    /* of steps backwards, after which searching forwards is the cheaper */
     struct map milestones; /* from an object to the place in `folds` of the path that ends there */
     VECTOR(struct fold *) folds;
     struct map array_lookups; /* from a large holder to how often it has been looked through */
     uint32_t *slots;          /* of objects, plus 1, in holders that were looked through often */
 };
 
+/* Takes a zeroed trail. Release it even on failure. */
+bool trail_init(struct trail *trail, struct heap *heap, struct search_options options,
+                struct heap_error *error);
 void trail_deinit(struct trail *trail);
 
 /* Seeks the object, and gives no steps if it is not found. */

@@ -20,6 +20,7 @@ enum {
 struct sketch {
     int object_count;
     int static_count;
+    bool has_ephemerons;
     uint64_t bytes[MOST_VERTICES]; /* buffers follow MOST_OBJECTS */
     bool is_root[MOST_VERTICES];
     bool holds[MOST_VERTICES][MOST_VERTICES];
@@ -87,8 +88,10 @@ static struct heap *draw(struct sketch *sketch, uint64_t seed) {
     int static_count = random_below(&seed, 4) == 0 ? sketch->object_count / 8 : 0;
     uint64_t most_fields = 1 + random_below(&seed, 4);
     int wide_count = 0;
+    sketch->has_ephemerons = random_below(&seed, 2) == 0;
     for (int i = 0; i < sketch->object_count; i++) {
-        sketch->is_ephemeron[i] = i >= static_count && random_below(&seed, 25) == 0;
+        sketch->is_ephemeron[i] =
+            sketch->has_ephemerons && i >= static_count && random_below(&seed, 25) == 0;
         size_t fields = random_below(&seed, most_fields + 1);
         if (random_below(&seed, 150) == 0 && wide_count++ < 4) {
             fields = 30 + random_below(&seed, WIDE - 30);
@@ -118,19 +121,25 @@ static struct heap *draw(struct sketch *sketch, uint64_t seed) {
     return model_open(model);
 }
 
+static uint64_t length_of(const struct heap_path *path) {
+    uint64_t length = 0;
+    for (size_t i = 0; i < path->count; i++) {
+        length += path->steps[i].length;
+    }
+    return length;
+}
+
 static void check_path(struct heap *heap, heap_id object, int depth) {
     struct heap_path path;
     succeed(heap_path_to, heap, object, &path);
-    uint64_t length = 0;
-    for (size_t i = 0; i < path.count; i++) {
-        length += path.steps[i].length;
-        if (i > 0 && path.steps[i].length == 1) {
+    for (size_t i = 1; i < path.count; i++) {
+        if (path.steps[i].length == 1) {
             struct heap_field field;
             heap_field(heap, path.steps[i - 1].object, path.steps[i].field, &field);
             assert_int_equal(field.object, path.steps[i].object);
         }
     }
-    assert_int_equal(length, depth + 1);
+    assert_int_equal(length_of(&path), depth + 1);
     assert_true(path.count == 0 || path.steps[path.count - 1].object == object);
     heap_path_deinit(&path);
 }
@@ -178,6 +187,34 @@ static void check_graph(uint64_t seed) {
         }
     }
     heap_close(heap);
+}
+
+/* With a dominator tree at hand, paths are found backwards. */
+static void paths_are_the_same_in_either_direction(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < GRAPH_COUNT; seed++) {
+        static struct sketch sketch;
+        struct heap *forwards = draw(&sketch, seed);
+        struct heap *backwards = draw(&sketch, seed);
+        uint64_t total;
+        succeed(heap_retained_total, backwards, &total);
+        for (heap_id object = 0; object < heap_object_count(forwards); object += 3) {
+            struct heap_path expected;
+            struct heap_path path;
+            succeed(heap_path_to, forwards, object, &expected);
+            succeed(heap_path_to, backwards, object, &path);
+            assert_int_equal(length_of(&path), length_of(&expected));
+            /* Searching forwards takes an ephemeron's link after those of its neighbours. */
+            for (size_t i = 0; !sketch.has_ephemerons && i < path.count; i++) {
+                assert_int_equal(path.steps[i].object, expected.steps[i].object);
+                assert_string_equal(path.steps[i].label, expected.steps[i].label);
+            }
+            heap_path_deinit(&expected);
+            heap_path_deinit(&path);
+        }
+        heap_close(forwards);
+        heap_close(backwards);
+    }
 }
 
 static void small_graphs_agree_with_brute_force(void **state) {
@@ -247,6 +284,7 @@ static void a_large_graph_agrees_with_brute_force(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_graphs_agree_with_brute_force),
+        cmocka_unit_test(paths_are_the_same_in_either_direction),
         cmocka_unit_test(a_large_graph_agrees_with_brute_force),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
