@@ -14,6 +14,7 @@ struct build {
 struct writer {
     uint32_t *heads;
     uint64_t *states;
+    struct graph_guide *guides;
     struct graph_lane lane;
     uint32_t lane_flag;
     heap_id holder;
@@ -29,6 +30,9 @@ static inline void finish_holder(struct writer *writer) {
                     is_single ? VERTEX_ONE_EDGE : VERTEX_MANY_EDGES);
     *last |= GRAPH_FLAG;
     lane->count -= is_single;
+    struct graph_guide *guide = &writer->guides[writer->holder / GRAPH_GUIDE_SPAN];
+    guide->edge_count += (uint32_t)(lane->count - writer->first);
+    guide->place = ((uint32_t)lane->count - guide->edge_count) | writer->lane_flag;
     writer->first = lane->count;
 }
 
@@ -122,6 +126,7 @@ static bool write_chunk(void *context, struct chunk chunk, struct heap_error *er
     struct writer writer = {
         .heads = build->graph->heads,
         .states = build->graph->states,
+        .guides = build->graph->guides,
         .lane = *lane,
         .lane_flag = chunk.lane == 0 ? 0 : GRAPH_FLAG,
         .first = lane->count,
@@ -140,7 +145,9 @@ bool graph_build(struct graph *graph, const struct heap *heap, const struct buff
     *graph = (struct graph){.vertex_count = object_count + (uint32_t)buffers->bytes.count};
     graph->heads = pages_allocate(graph->vertex_count, sizeof *graph->heads);
     graph->states = pages_allocate(graph->vertex_count / 32 + 1, sizeof *graph->states);
-    bool allocated = graph->heads && graph->states;
+    graph->guides =
+        pages_allocate(graph->vertex_count / GRAPH_GUIDE_SPAN + 1, sizeof *graph->guides);
+    bool allocated = graph->heads && graph->states && graph->guides;
     for (unsigned lane = 0; lane < CHUNK_LANES; lane++) {
         graph->lanes[lane].capacity = object_count;
         graph->lanes[lane].targets = pages_allocate(object_count, sizeof(uint32_t));
@@ -155,6 +162,7 @@ bool graph_build(struct graph *graph, const struct heap *heap, const struct buff
 }
 
 void graph_drop_edges(struct graph *graph) {
+    pages_free(TAKE(graph->guides));
     for (unsigned lane = 0; lane < CHUNK_LANES; lane++) {
         pages_free(TAKE(graph->lanes[lane].targets));
     }

@@ -27,10 +27,21 @@ struct graph_lane {
     uint64_t edge_count; /* with those that are kept in heads */
 };
 
+/* Where the edges of a run of vertices lie, so that they can be fetched along with a head. */
+struct graph_guide {
+    uint32_t place;
+    uint32_t edge_count;
+};
+
+enum {
+    GRAPH_GUIDE_SPAN = 64
+};
+
 struct graph {
     uint32_t vertex_count;
     uint32_t *heads;
     uint64_t *states;
+    struct graph_guide *guides;
     struct graph_lane lanes[CHUNK_LANES];
 };
 

@@ -52,6 +52,15 @@ static void place_edges(void *argument) {
     }
 }
 
+static void run_both(void (*task)(void *), struct sorter *first, struct sorter *second) {
+    if (first->count > CHUNK_SIZE) {
+        parallel_pair(task, first, second);
+    } else {
+        task(first);
+        task(second);
+    }
+}
+
 static bool sort_into_bins(struct bins *bins, struct spanning *spanning, const uint32_t *numbers) {
     size_t count = spanning->other_count;
     AUTO_PAGES struct edge *edges = TAKE(spanning->others);
@@ -65,13 +74,13 @@ static bool sort_into_bins(struct bins *bins, struct spanning *spanning, const u
     struct sorter first = {edges, count / 2, numbers, bins, places};
     struct sorter second = {edges + count / 2, count - count / 2, numbers, bins,
                             places + bins->count};
-    parallel_pair(count_edges, &first, &second);
+    run_both(count_edges, &first, &second);
     for (uint32_t bin = 0; bin < bins->count; bin++) {
         bins->starts[bin + 1] = bins->starts[bin] + first.places[bin] + second.places[bin];
         second.places[bin] = bins->starts[bin] + first.places[bin];
         first.places[bin] = bins->starts[bin];
     }
-    parallel_pair(place_edges, &first, &second);
+    run_both(place_edges, &first, &second);
     return true;
 }
 

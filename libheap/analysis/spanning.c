@@ -4,7 +4,8 @@
 #include "objects.h"
 
 enum {
-    SLICE = 32, /* edges taken from one vertex at a time */
+    FETCH_MARGIN = 32, /* bytes by which a guide may err */
+    SLICE = 32,        /* edges taken from one vertex at a time */
 };
 
 /* An edge yet to be followed. With GRAPH_FLAG in `depth`, the rest of a vertex's edges. */
@@ -18,6 +19,7 @@ struct pending {
 struct walker {
     uint32_t *heads;
     uint64_t *states;
+    const struct graph_guide *guides;
     const uint32_t *lanes[CHUNK_LANES];
     uint64_t *shape;
     struct edge *next_other;
@@ -33,6 +35,22 @@ static inline uint32_t visit(struct walker *walker, uint32_t vertex, uint32_t de
     return number;
 }
 
+static inline const uint32_t *edges_at(const struct walker *walker, uint32_t place) {
+    return walker->lanes[place / GRAPH_FLAG] + place % GRAPH_FLAG;
+}
+
+/* Always inlined, or gcc takes it for a function with no effect and drops the call. */
+__attribute__((always_inline)) static inline void fetch_vertex(const struct walker *walker,
+                                                               uint32_t vertex) {
+    struct graph_guide guide = walker->guides[vertex / GRAPH_GUIDE_SPAN];
+    const uint32_t *likely = edges_at(walker, guide.place) + (uint64_t)guide.edge_count *
+                                                                 (vertex % GRAPH_GUIDE_SPAN) /
+                                                                 GRAPH_GUIDE_SPAN;
+    __builtin_prefetch(&walker->heads[vertex]);
+    __builtin_prefetch((const void *)((uintptr_t)likely - FETCH_MARGIN));
+    __builtin_prefetch((const void *)((uintptr_t)likely + FETCH_MARGIN));
+}
+
 /* Whatever needs no descent is settled now, which keeps the stack short. */
 static inline void take_edge(struct walker *walker, struct pending edge) {
     enum vertex_state state = graph_state(walker->states, edge.to);
@@ -41,13 +59,9 @@ static inline void take_edge(struct walker *walker, struct pending edge) {
     } else if (state == VERTEX_LEAF) {
         visit(walker, edge.to, edge.depth + 1);
     } else {
-        __builtin_prefetch(&walker->heads[edge.to]);
+        fetch_vertex(walker, edge.to);
         *walker->top++ = edge;
     }
-}
-
-static inline const uint32_t *edges_at(const struct walker *walker, uint32_t place) {
-    return walker->lanes[place / GRAPH_FLAG] + place % GRAPH_FLAG;
 }
 
 static inline void take_slice(struct walker *walker, uint32_t place, uint32_t from,
@@ -167,6 +181,7 @@ bool spanning_search(struct spanning *spanning, struct graph *graph, const struc
     struct walker walker = {
         .heads = graph->heads,
         .states = graph->states,
+        .guides = graph->guides,
         .lanes = {graph->lanes[0].targets, graph->lanes[1].targets},
         .shape = spanning->shape,
         .next_other = spanning->others,
