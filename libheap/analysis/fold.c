@@ -112,7 +112,7 @@ bool fold_describe(struct heap *heap, const struct fold_step *step,
     out->label = joined;
     if (joined && step->length > 1) {
         out->label =
-            string_pool_format(&heap->names, "%s%s%s x %" PRIu64, label_count > 1 ? "(" : "",
+            string_pool_format(&heap->names, "%s%s%s{%" PRIu64 "}", label_count > 1 ? "(" : "",
                                joined, label_count > 1 ? ")" : "", step->length);
     }
     return out->label || heap_fail_memory(error);

@@ -10,6 +10,7 @@ enum {
     LARGE_DIVISOR = 20,             /* an object is large if it retains a twentieth of the heap */
     MOST_LARGE = LARGE_DIVISOR + 1, /* that can lie side by side */
     MANY_ALIKE = 3,                 /* so many large siblings are the elements of their holder */
+    LARGEST_TREE_NODE = 4096,       /* bytes */
     MOST_EXAMINED = 4096, /* past which a descent is through some structure we do not know */
 };
 
@@ -55,6 +56,10 @@ static bool find_tree_type(const struct hunt *hunt, heap_id object, const char *
     const struct dominators *tree = hunt->tree;
     const char *own = type_of(hunt, object);
     unsigned alike = 0;
+    if (heap_object_bytes(hunt->heap, object) > LARGEST_TREE_NODE) {
+        *type = NULL;
+        return true;
+    }
     for (uint32_t place = dominators_place(tree, object) + 1;
          own && place < dominators_place_after(tree, object);
          place = dominators_place_after(tree, tree->order[place])) {
@@ -256,7 +261,7 @@ bool heap_suspects(struct heap *heap, struct heap_suspects *out, struct heap_err
         .tree = tree,
         .threshold = dominators_retained_at(tree, 0) / LARGE_DIVISOR + 1,
         .folded = bits_allocate(tree->number_count),
-        .pace = pace_start(heap, "looking for suspects", 0),
+        .pace = pace_start(heap, "looking for suspects", tree->count),
     };
     if (!(hunt.folded || heap_fail_memory(error)) || !examine_top(&hunt, error)) {
         return false;

@@ -1,16 +1,29 @@
-model_lib = static_library('model', 'model.c', 
+model_lib = static_library('model', 'model.c',
   dependencies: [testing_dep, heap_internal_dep.partial_dependency(includes: true)],
 )
-foreach name : ['random_graphs']
+foreach name : ['random_graphs', 'paths', 'retainers', 'diff']
   program = executable('test_' + name, 'test_' + name + '.c',
     link_with: model_lib,
     dependencies: [testing_dep, heap_dep],
   )
-  test(name, program, suite: 'analysis', timeout: 300)
+  test('analysis-' + name, program, suite: 'analysis', timeout: 300)
 endforeach
 
-shapes = executable('shapes', 'fixtures/shapes.c',
-  include_directories: tests_include,
-  dependencies: hrt_unsanitized_dep,
-  override_options: ['b_sanitize=none'],
-)
+fixtures = []
+foreach name : ['awkward', 'shapes']
+  fixtures += executable(name, 'fixtures' / name + '.c',
+    include_directories: tests_include,
+    dependencies: hrt_unsanitized_dep,
+  )
+endforeach
+
+foreach name : ['commands', 'exports', 'ocaml_leaks']
+  program = executable('test_' + name, 'test_' + name + '.c',
+    dependencies: [testing_dep, ocaml_testing_dep],
+  )
+  test('analysis-' + name, program,
+    depends: [heapscope, leaky_cache, fixtures],
+    suite: 'analysis',
+    timeout: 300,
+  )
+endforeach

@@ -276,3 +276,11 @@ struct heap *model_open(struct model *model) {
     }
     return heap;
 }
+
+const char *path_text(const struct heap_path *path) {
+    const char *joined = "";
+    for (size_t i = 0; i < path->count; i++) {
+        joined = text("%s%s", joined, path->steps[i].label);
+    }
+    return joined;
+}

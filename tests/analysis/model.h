@@ -34,6 +34,9 @@ heap_id model_add_list(struct model *model, size_t count);
 
 struct heap *model_open(struct model *model);
 
+/* The labels of a path, joined. Lasts until exit. */
+const char *path_text(const struct heap_path *path);
+
 /* Fails the test with the error's message unless the call succeeds. */
 #define succeed(function, ...)                                                                     \
     do {                                                                                           \

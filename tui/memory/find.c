@@ -27,7 +27,7 @@ static bool match_row(const struct table *table, size_t index, struct row *row,
     bool is_reachable = heap_is_reachable(table->heap, object);
     row->link = link_to_object(object);
     row->tone = is_reachable ? TONE_PLAIN : TONE_DIM;
-    row->values = value_object(table->heap, object, error);
+    row->values = rows_brief_object(table->heap, object, error);
     json_t *path = row->values ? value_path_to(table->heap, object, error) : NULL;
     if (!path || !value_extend(row->values,
                                json_pack("{so sb ss?}", "path", path, "reachable", is_reachable,

@@ -8,6 +8,10 @@
 #include <stdarg.h>
 #include <string.h>
 
+enum {
+    NOTABLE_WASTE = 4096 /* bytes, by the copies of one string; so is a hundredth of the heap */
+};
+
 /* Cut short if need be. */
 struct sentence {
     char text[2 * CELL_SIZE];
@@ -148,7 +152,9 @@ static bool add_duplicates(struct page *page, struct heap *heap, struct heap_err
         {0},
     };
     struct heap_duplicates duplicates;
-    if (!heap_duplicate_strings(heap, &duplicates, error)) {
+    uint64_t total;
+    if (!heap_duplicate_strings(heap, &duplicates, error) ||
+        !heap_retained_total(heap, &total, error)) {
         return false;
     }
     page_add_facts(page,
@@ -158,7 +164,10 @@ static bool add_duplicates(struct page *page, struct heap *heap, struct heap_err
                                         .title = "Duplicate strings"});
     for (size_t i = 0; i < duplicates.count; i++) {
         const struct heap_duplicate *duplicate = &duplicates.items[i];
-        json_auto_t *values = value_object(heap, duplicate->object, error);
+        if (duplicate->wasted_bytes < NOTABLE_WASTE && duplicate->wasted_bytes < total / 100) {
+            break;
+        }
+        json_auto_t *values = rows_brief_object(heap, duplicate->object, error);
         if (!values ||
             !value_extend(values,
                           json_pack("{so so}", "copies", value_count(duplicate->copies),
@@ -168,6 +177,10 @@ static bool add_duplicates(struct page *page, struct heap *heap, struct heap_err
         }
         page_add_row(
             page, (struct row){.values = TAKE(values), .link = link_to_object(duplicate->object)});
+    }
+    if (duplicates.wasted_bytes >= NOTABLE_WASTE && duplicates.wasted_bytes >= total / 100) {
+        page_add_line(page, TONE_PLAIN, NO_LINK, "Copies of strings waste %s in all.",
+                      format_bytes(duplicates.wasted_bytes).text);
     }
     return true;
 }

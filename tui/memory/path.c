@@ -12,7 +12,7 @@ static bool add_steps(struct page *page, struct heap *heap, const struct heap_pa
                       struct heap_error *error) {
     for (size_t i = 0; i < path->count; i++) {
         const struct heap_path_step *step = &path->steps[i];
-        json_auto_t *values = value_object(heap, step->object, error);
+        json_auto_t *values = rows_brief_object(heap, step->object, error);
         AUTO_FREE char *label = NULL;
         if (!values) {
             return false;

@@ -2,6 +2,12 @@
 
 #include "page/value.h"
 
+#include <string.h>
+
+enum {
+    BRIEF_PREVIEW = 40
+};
+
 bool rows_limit(const struct invocation *invocation, const char *option, size_t *limit,
                 struct heap_error *error) {
     uint64_t count = *limit;
@@ -20,6 +26,24 @@ void rows_add_notes(struct page *page, const struct heap *heap) {
         page->out_of_memory |= json_array_append_new(notes, value_text(info.notes[i])) != 0;
     }
     page_add_facts(page, json_pack("{so}", "notes", notes));
+}
+
+json_t *rows_brief_object(struct heap *heap, heap_id object, struct heap_error *error) {
+    json_auto_t *values = value_object(heap, object, error);
+    const json_t *preview = json_object_get(values, "preview");
+    if (json_string_length(preview) > BRIEF_PREVIEW + strlen("...")) {
+        const char *text = json_string_value(preview);
+        int length = BRIEF_PREVIEW;
+        while ((text[length] & 0xc0) == 0x80) {
+            length--; /* to the start of a UTF-8 character */
+        }
+        if (!value_extend(values,
+                          json_pack("{so}", "preview", json_sprintf("%.*s...", length, text)),
+                          error)) {
+            return NULL;
+        }
+    }
+    return TAKE(values);
 }
 
 bool rows_path_text(json_t *path, struct cell *out, struct heap_error *error) {

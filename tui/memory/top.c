@@ -46,7 +46,7 @@ static bool instance_row(const struct table *table, size_t index, struct row *ro
         return false;
     }
     row->link = link_to_object(object);
-    row->values = value_object(table->heap, object, error);
+    row->values = rows_brief_object(table->heap, object, error);
     return row->values &&
            value_extend(row->values,
                         json_pack("{so so so}", "retained_bytes", value_count(own.bytes), "share",

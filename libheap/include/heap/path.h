@@ -12,8 +12,8 @@ HEAP_API_BEGIN
 
 struct heap_path_step {
     /*
-     * The root's name, then ".field" or "[index]". A folded chain reads ".next x 1000", or
-     * "(.left|.right) x 20" if it takes several fields.
+     * The root's name, then ".field" or "[index]". A folded chain reads ".next{1000}", or
+     * "(.left|.right){20}" if it takes several fields.
      */
     const char *label;
     heap_id object;  /* where the step leads; the last of a folded chain */
