@@ -3,6 +3,8 @@
 #include "support/random.h"
 #include "support/testing.h"
 
+#include <support/cleanup.h>
+
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -156,6 +158,37 @@ static void show_decodes_each_word(void **state) {
     assert_contains(expect_status(2, heapscope("show", snapshot, "cash")).err, "name of a root");
 }
 
+static void printed_paths_lead_to_their_objects(void **state) {
+    const char *snapshot = idle_snapshot(*state);
+    json_t *oldest = heapscope_json(0, "find", snapshot, "--string", "request 1: ");
+    const char *address = string_at(oldest, "rows.0.address");
+    const char *path = text("cache.pending_traces.next x %d .log", (ENTRIES + 7) / 8 - 1);
+    assert_string_equal(string_at(heapscope_json(0, "show", snapshot, path), "address"), address);
+
+    const char *cache = string_at(heapscope_json(0, "show", snapshot, "cache"), "address");
+    const char *same[] = {"cache.buckets", "cache[0]", "`cache.buckets`\r", text("%s.0", cache)};
+    for (size_t i = 0; i < COUNT_OF(same); i++) {
+        json_t *object = heapscope_json(0, "show", snapshot, same[i]);
+        assert_string_equal(string_at(object, "type"), "buckets");
+    }
+    assert_string_equal(string_at(heapscope_json(0, "show", snapshot, "origins[1]"), "type"),
+                        "string");
+
+    static const char *const refused[][2] = {
+        {"cache.bukets", "has no field .bukets"},
+        {"cache.buckets[99999]", "has no field [99999]"},
+        {"cache.hit_rate", "\"cache.hit_rate\" holds no object"},
+        {"cache.hit_rate.next", "\"cache.hit_rate\" holds no object"},
+        {"cache.pending_traces.next x 9999", "ends after 624 steps"},
+        {"cache.pending_traces.next x 0", "must be from 1"},
+        {"cache (.left|.right) x 3", "a step is one .field or [index]"},
+    };
+    for (size_t i = 0; i < COUNT_OF(refused); i++) {
+        assert_contains(expect_status(2, heapscope("show", snapshot, refused[i][0])).err,
+                        refused[i][1]);
+    }
+}
+
 static void an_overwritten_pointer_is_named(void **state) {
     const char *snapshot = idle_snapshot(*state);
     json_t *cache = heapscope_json(0, "show", snapshot, "cache");
@@ -215,6 +248,7 @@ int main(void) {
         STRIPPED(core_from_the_kernel),
         WITH_SYMBOLS(gdb_reads_a_global_from_a_snapshot),
         WITH_SYMBOLS(show_decodes_each_word),
+        WITH_SYMBOLS(printed_paths_lead_to_their_objects),
         WITH_SYMBOLS(an_overwritten_pointer_is_named),
         WITH_SYMBOLS(killing_the_inspector_leaves_the_target_running),
     };

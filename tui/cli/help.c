@@ -11,7 +11,8 @@ static const char tagline[] = "inspect and validate the heap of a libhrt or OCam
 
 static const char about_targets[] =
     "TARGET is a snapshot, a kernel core or a gcore file, compressed or not, or --pid N. OBJECT "
-    "is an address in an object or the name of a root. Options may come before or after operands.";
+    "is an address in an object, the name of a root, or a path from either. Options may come "
+    "before or after operands.";
 
 static const char about_status[] = "Exit status: 0 done or clean, 1 corrupt or over budget, 2 "
                                    "usage error or unreadable input, 3 inconclusive.";

@@ -21,7 +21,21 @@ bool parse_count(const char *text, uint64_t *count, struct heap_error *error);
 /* 10M, 10MB, "10 MiB" or 1.5g. Every unit is a power of 1024. */
 bool parse_size(const char *text, uint64_t *bytes, struct heap_error *error);
 
-/* The name of a root that holds an object, or an address in one. */
+struct path_end {
+    heap_id holder; /* of the last field; HEAP_NO_OBJECT if the path has no steps */
+    uint64_t field;
+    heap_id object; /* what it leads to, or HEAP_NO_OBJECT */
+};
+
+/* An address in an object, or a root's name, and then any steps: "cache.buckets[3].next x 2". */
+bool parse_path(struct heap *heap, const char *text, struct path_end *end,
+                struct heap_error *error);
+
+/* The field of `holder` that `step` starts with, as ".name" or "[3]". It tries `*index` first. */
+bool parse_field(struct heap *heap, heap_id holder, const char *step, size_t *length,
+                 uint64_t *index, struct heap_error *error);
+
+/* A path that must lead to an object. */
 bool parse_object(struct heap *heap, const char *text, heap_id *object, struct heap_error *error);
 
 #endif

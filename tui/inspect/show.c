@@ -169,7 +169,8 @@ const struct command command_show = {
     .name = "show",
     .operands = "TARGET OBJECT",
     .summary = "One object, word by word",
-    .details = "OBJECT is an address at or inside the object, or the name of a root.",
+    .details = "OBJECT is an address at or inside the object, the name of a root, or a path from "
+               "either, such as cache.buckets[3].next.",
     .targets = TARGET_ONE,
     .min_operands = 1,
     .max_operands = 1,
