@@ -18,19 +18,19 @@ subdir('explain')
 
 heap_include = include_directories('include')
 heap_internal_include = include_directories('.')
-libheap = both_libraries('heap',
+heap_lib = static_library('heap',
   libheap_sources,
   include_directories: [heap_include, heap_internal_include],
   dependencies: [dump_dep, libheap_dependencies],
   c_args: strict_args,
   gnu_symbol_visibility: 'hidden',
-  version: meson.project_version(),
-  install: true,
 )
+# Only this one is installed: an archive would bring its inner names into the user's program.
+libheap = shared_library('heap', link_whole: heap_lib, version: meson.project_version(), install: true)
 
 heap_dep = declare_dependency(
   include_directories: [heap_include, decode_include],
-  link_with: libheap.get_static_lib(),
+  link_with: heap_lib,
 )
 # For tests of the inner workings.
 heap_internal_dep = declare_dependency(

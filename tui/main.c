@@ -3,6 +3,7 @@
 #include "page/print.h"
 
 #include <locale.h>
+#include <stdio_ext.h>
 #include <string.h>
 
 /* Requests that concern the program itself. The last two serve the build. */
@@ -45,5 +46,7 @@ static enum status dispatch(int argc, char **argv) {
 int main(int argc, char **argv) {
     /* Characters follow the user's locale; numbers do not, so that output is the same anywhere. */
     setlocale(LC_CTYPE, "");
+    /* Only this thread prints, and JSON is written a token at a time. */
+    __fsetlocking(stdout, FSETLOCKING_BYCALLER);
     return (int)dispatch(argc, argv);
 }
