@@ -3,6 +3,8 @@
 #include "page/print.h"
 #include "page/value.h"
 
+#include <support/whole_file.h>
+
 #include <errno.h>
 #include <string.h>
 
@@ -85,17 +87,13 @@ static void write_case(FILE *file, const struct junit_case *test) {
     fprintf(file, "</%s>\n    </testcase>\n", element);
 }
 
-bool junit_write(const struct junit *junit, const char *path, struct heap_error *error) {
+static void write_suite(FILE *file, const struct junit *junit) {
     size_t failures = 0;
     size_t errors = 0;
     for (size_t i = 0; i < junit->cases.count; i++) {
         enum status status = junit->cases.items[i].status;
         failures += status == STATUS_CORRUPT;
         errors += status == STATUS_ERROR || status == STATUS_INCONCLUSIVE;
-    }
-    FILE *file = fopen(path, "we");
-    if (!file) {
-        return heap_fail(error, HEAP_ERROR_SYSTEM, "cannot write %s: %s", path, strerror(errno));
     }
     char counts[96];
     snprintf(counts, sizeof counts, "tests=\"%zu\" failures=\"%zu\" errors=\"%zu\"",
@@ -108,7 +106,21 @@ bool junit_write(const struct junit *junit, const char *path, struct heap_error 
         write_case(file, &junit->cases.items[i]);
     }
     fputs("  </testsuite>\n</testsuites>\n", file);
+}
+
+static bool fill(int descriptor, void *junit) {
+    int copy = dup(descriptor);
+    FILE *file = copy < 0 ? NULL : fdopen(copy, "w");
+    if (!file) {
+        cleanup_close(&copy);
+        return false;
+    }
+    write_suite(file, junit);
     bool written = !ferror(file);
-    return (fclose(file) == 0 && written) ||
+    return fclose(file) == 0 && written;
+}
+
+bool junit_write(struct junit *junit, const char *path, struct heap_error *error) {
+    return whole_file_write(path, fill, junit) ||
            heap_fail(error, HEAP_ERROR_SYSTEM, "cannot write %s: %s", path, strerror(errno));
 }

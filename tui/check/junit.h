@@ -24,6 +24,6 @@ bool junit_add_page(struct junit *junit, const char *target, const struct page *
 bool junit_add_unreadable(struct junit *junit, const char *target, const char *message,
                           struct heap_error *error);
 
-bool junit_write(const struct junit *junit, const char *path, struct heap_error *error);
+bool junit_write(struct junit *junit, const char *path, struct heap_error *error);
 
 #endif
