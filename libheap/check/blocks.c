@@ -53,19 +53,11 @@ void blocks_count_line_holes(struct heap_block *block) {
     add_hole(block, bytes);
 }
 
-/* How far the first object's extent starts before its address: the same for all in a block. */
-static uint64_t header_offset(struct heap *heap, heap_id object) {
-    struct object_ref ref = index_ref(&heap->index, object);
-    struct heap_object description = {0};
-    heap->backend->describe(heap, ref, &description);
-    return ref.address.raw - description.extent.start.raw;
-}
-
 static void add_objects(struct heap *heap, const struct area *area, struct heap_block *block) {
     const struct index *index = &heap->index;
     block->first_object = index_count_below(index, area->range.start);
     heap_id end = index_count_below(index, heap_range_end(area->range));
-    uint64_t before = end > block->first_object ? header_offset(heap, block->first_object) : 0;
+    uint64_t before = heap->backend->header_offset;
     struct index_cursor cursor = index_cursor(index, block->first_object, end, false);
     struct object_ref objects[SCAN_OBJECTS];
     heap_id ids[SCAN_OBJECTS];

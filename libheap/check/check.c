@@ -1,6 +1,8 @@
 /* Applies the rules and reaches a verdict. */
 #include "findings.h"
 
+#include "screen.h"
+
 struct result {
     struct heap_check check;
     VECTOR(struct heap_finding) findings;
@@ -70,9 +72,6 @@ static void measure_coverage(const struct heap *heap, struct heap_check *check) 
     check->objects = index->object_count;
     check->roots = heap->roots.count;
     check->missing_bytes = heap->info.missing_bytes;
-    for (uint64_t word = 0; word < index->word_count; word++) {
-        check->reachable_objects += (uint64_t)__builtin_popcountll(index->words[word].reached);
-    }
     for (size_t i = 0; i < index->areas.count; i++) {
         check->checked_bytes += index->areas.items[i].saved.size;
     }
@@ -80,7 +79,8 @@ static void measure_coverage(const struct heap *heap, struct heap_check *check) 
 
 /* Moves the checker's findings into a result. NULL when out of memory. */
 static struct result *conclude(struct checker *checker) {
-    struct result *result = calloc(1, sizeof *result);
+    bool lacks_memory = checker->lacks_memory || dump_ran_out_of_memory(checker->heap->dump);
+    struct result *result = lacks_memory ? NULL : calloc(1, sizeof *result);
     if (!result || !vector_reserve(&result->findings, checker->drafts.count)) {
         free(result);
         return NULL;
@@ -109,18 +109,31 @@ static struct result *conclude(struct checker *checker) {
     return result;
 }
 
-const struct heap_check *heap_check(struct heap *heap, struct heap_error *error) {
-    struct attachment *attachment = &heap->attachments[ATTACHMENT_CHECK];
-    if (attachment->data) {
-        return &((struct result *)attachment->data)->check;
-    }
-    if (!heap_trace(heap, error)) {
+static bool apply_rules(struct checker *checker, struct heap_error *error) {
+    skip_what_is_missing(checker);
+    check_headers(checker);
+    return checker->heap->backend->check(checker->heap, checker, error);
+}
+
+/* A result with no findings, or NULL if it takes a trace to tell. */
+static struct result *check_by_screening(struct heap *heap, uint64_t omitted) {
+    if (heap->is_traced || heap->damage.count > 0) {
         return NULL;
     }
-    CLEANUP(checker_deinit) struct checker checker = {.heap = heap};
-    skip_what_is_missing(&checker);
-    check_headers(&checker);
-    if (!heap->backend->check(heap, &checker, error)) {
+    CLEANUP(checker_deinit)
+    struct checker checker = {.heap = heap, .omitted = omitted, .is_screening = true};
+    struct heap_error ignored; /* whatever fails here is tried again after the trace */
+    bool is_sound = screen_heap(heap) && apply_rules(&checker, &ignored) &&
+                    checker.drafts.count == 0 && !checker.needs_trace;
+    struct result *result = is_sound ? conclude(&checker) : NULL;
+    screen_undo(heap);
+    return result;
+}
+
+static struct result *check_by_tracing(struct heap *heap, uint64_t omitted,
+                                       struct heap_error *error) {
+    CLEANUP(checker_deinit) struct checker checker = {.heap = heap, .omitted = omitted};
+    if (!heap_trace(heap, error) || !apply_rules(&checker, error)) {
         return NULL;
     }
     vector_sort(&checker.drafts, compare_drafts);
@@ -132,12 +145,25 @@ const struct heap_check *heap_check(struct heap *heap, struct heap_error *error)
             return NULL;
         }
     }
-    bool lacks_memory = checker.lacks_memory || dump_ran_out_of_memory(heap->dump);
-    struct result *result = lacks_memory ? NULL : conclude(&checker);
+    struct result *result = conclude(&checker);
     if (!result) {
         heap_fail_memory(error);
-        return NULL;
     }
-    *attachment = (struct attachment){result, result_free};
-    return &result->check;
+    return result;
+}
+
+const struct heap_check *check_omitting(struct heap *heap, uint64_t omitted,
+                                        struct heap_error *error) {
+    struct attachment *attachment = &heap->attachments[ATTACHMENT_CHECK];
+    struct result *result = attachment->data;
+    if (!result && heap_report_progress(heap, "checking", 0, 0, error)) {
+        result = check_by_screening(heap, omitted);
+        result = result ? result : check_by_tracing(heap, omitted, error);
+        *attachment = (struct attachment){result, result_free};
+    }
+    return result ? &result->check : NULL;
+}
+
+const struct heap_check *heap_check(struct heap *heap, struct heap_error *error) {
+    return check_omitting(heap, 0, error);
 }

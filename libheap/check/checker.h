@@ -37,6 +37,12 @@ struct place check_place_root(const struct heap *heap, size_t root);
  */
 bool check_applies(struct checker *checker, enum rule rule);
 
+/*
+ * The rules may first be tried with every object counted as reachable. One that looks for what is
+ * not must ask this, and leave it be if the answer is no: it will be run again after a trace.
+ */
+bool check_knows_garbage(struct checker *checker);
+
 /* `cause` is a guess, such as "a store that skipped caml_modify", or NULL. It is copied. */
 void check_report(struct checker *checker, enum rule rule, struct place place, const char *cause,
                   const char *format, ...) __attribute__((format(printf, 5, 6)));

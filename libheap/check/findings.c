@@ -102,12 +102,20 @@ void check_skip(struct checker *checker, enum rule rule, bool matters, const cha
 
 bool check_applies(struct checker *checker, enum rule rule) {
     enum heap_state state = checker->heap->info.state;
+    if (checker->omitted >> rule & 1) {
+        return false;
+    }
     if (check_rules[rule].states >> state & 1) {
         return true;
     }
     check_skip(checker, rule, check_rules[rule].severity == HEAP_SEVERITY_ERROR,
                "it does not hold while a heap is %s", heap_state_name(state));
     return false;
+}
+
+bool check_knows_garbage(struct checker *checker) {
+    checker->needs_trace = true;
+    return !checker->is_screening;
 }
 
 void check_doubt(struct checker *checker, const char *reason) {

@@ -16,6 +16,7 @@ struct draft {
 
 struct checker {
     struct heap *heap;
+    uint64_t omitted; /* a bit for each rule that the caller does without */
     VECTOR(struct draft) drafts;
     VECTOR(struct heap_skipped_rule) skipped;
     struct map groups; /* of like findings: how many were listed, and which was the last */
@@ -24,6 +25,8 @@ struct checker {
     uint64_t error_count;  /* listed or not */
     size_t *damage_drafts; /* for each of heap->damage, the draft that it went into */
     const char *doubt;
+    bool is_screening; /* every object counts as reachable: see screen.h */
+    bool needs_trace;
     struct string_pool scratch;
     bool lacks_memory;
 };

@@ -6,6 +6,7 @@ libheap_sources += files(
   'headers.c',
   'references.c',
   'rules.c',
+  'screen.c',
   'verifier.c',
   'verify.c',
 )

@@ -36,4 +36,8 @@ enum rule {
 
 extern const struct heap_rule check_rules[RULE_COUNT];
 
+/* heap_check, without the rules whose bits are set in `omitted`. */
+const struct heap_check *check_omitting(struct heap *heap, uint64_t omitted,
+                                        struct heap_error *error);
+
 #endif

@@ -91,9 +91,12 @@ static void leave_snapshots(struct heap_verifier *verifier, char *report) {
 
 bool heap_verifier_step(struct heap_verifier *verifier, struct heap_verification *out,
                         struct heap_error *error) {
-    if (!heap_verify(out, error)) {
+    bool has_new_types =
+        verifier->type_count == 0 || verifier->type_count != verifier->checked_type_count;
+    if (!verify_omitting(has_new_types ? 0 : UINT64_C(1) << RULE_STRUCT_LAYOUT, out, error)) {
         return false;
     }
+    verifier->checked_type_count = out->verdict == HEAP_CLEAN ? verifier->type_count : 0;
     if (!verifier->directory) {
         return true;
     }

@@ -73,9 +73,9 @@ static void close_heap(struct heap **heap) {
     heap_close(*heap);
 }
 
-bool heap_verify(struct heap_verification *out, struct heap_error *error) {
+bool verify_omitting(uint64_t omitted, struct heap_verification *out, struct heap_error *error) {
     CLEANUP(close_heap) struct heap *heap = heap_open_self(NULL, error);
-    const struct heap_check *check = heap ? heap_check(heap, error) : NULL;
+    const struct heap_check *check = heap ? check_omitting(heap, omitted, error) : NULL;
     struct heap_summary summary;
     if (!check || !heap_summarize(heap, &summary, error)) {
         return false;
@@ -84,6 +84,10 @@ bool heap_verify(struct heap_verification *out, struct heap_error *error) {
     out->reachable = summary.reachable;
     write_report(out->report, check);
     return true;
+}
+
+bool heap_verify(struct heap_verification *out, struct heap_error *error) {
+    return verify_omitting(0, out, error);
 }
 
 bool heap_verify_unreachable(const void *object, char path[HEAP_REPORT_SIZE],

@@ -14,6 +14,7 @@ struct area;
 struct checker;
 struct heap_block;
 struct root;
+struct sift;
 
 /* An indexed object. All of it, header included, lies in saved memory around `bytes`. */
 struct object_ref {
@@ -56,6 +57,8 @@ enum resolution {
 };
 
 struct backend {
+    unsigned header_offset; /* how far before its address an object's extent starts */
+
     /* Sets heap->state. A process is still running, so use dump_read and symbols, not spans. */
     enum recognition (*recognize)(struct heap *heap, struct heap_error *error);
     /* Frees heap->state, at whatever stage opening ended. */
@@ -94,8 +97,10 @@ struct backend {
     /* Fills in out->name (from heap->names) and out->value likewise. False when out of memory. */
     bool (*describe_root)(struct heap *heap, const struct root *root, struct heap_root *out);
 
-    /* The runtime's own rules, and its own detail on an area. libheap/check defines both types. */
+    /* The runtime's own rules, and its own detail on an area. libheap/check defines the types. */
     bool (*check)(struct heap *heap, struct checker *checker, struct heap_error *error);
+    /* Spares most sound objects a scan, on two threads at once. False if it cannot be done. */
+    bool (*sift)(const struct heap *heap, struct sift *sift);
     void (*describe_block)(struct heap *heap, const struct area *area, struct heap_block *out);
 };
 

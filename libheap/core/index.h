@@ -55,6 +55,12 @@ struct index {
 /* Sorts the areas, finds their bytes and makes room for the bits. */
 bool index_lay_out(struct index *index, const struct dump *dump, struct heap_error *error);
 
+/*
+ * An area near the middle, so that two threads can add the objects before it and from it on without
+ * sharing a word. NULL if there is none, or the heap is too small to be worth it.
+ */
+const struct area *index_split(const struct index *index);
+
 /* Gives ids to the objects that were added. */
 bool index_number(struct index *index, struct heap_error *error);
 

@@ -10,6 +10,10 @@ enum {
     LARGEST_BRIDGED_GAP = 256 << 10
 };
 
+enum {
+    MIN_PARALLEL_BYTES = 8 << 20
+};
+
 /* Ids leave room for HEAP_NO_OBJECT, and for analyses to number a few nodes of their own. */
 #define OBJECT_LIMIT UINT64_C(4000000000)
 
@@ -118,6 +122,28 @@ bool index_lay_out(struct index *index, const struct dump *dump, struct heap_err
     index->word_count = position_after(index, &index->extents.items[index->extents.count - 1]) / 64;
     index->words = pages_allocate(index->word_count, sizeof *index->words);
     return index->words || heap_fail_memory(error);
+}
+
+const struct area *index_split(const struct index *index) {
+    uint64_t total = 0;
+    for (size_t i = 0; i < index->areas.count; i++) {
+        total += index->areas.items[i].saved.size;
+    }
+    uint64_t before = 0;
+    uint64_t end_position = 0;
+    for (size_t i = 0; i < index->areas.count && total >= MIN_PARALLEL_BYTES; i++) {
+        const struct area *area = &index->areas.items[i];
+        if (area->saved.size == 0) {
+            continue;
+        }
+        if (before + area->saved.size / 2 >= total / 2 &&
+            area->position / 64 >= (end_position + 63) / 64) {
+            return area;
+        }
+        before += area->saved.size;
+        end_position = area->position + (area->saved.size >> index->word_shift);
+    }
+    return NULL;
 }
 
 bool index_number(struct index *index, struct heap_error *error) {

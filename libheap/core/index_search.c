@@ -107,6 +107,7 @@ size_t index_cursor_next(struct index_cursor *cursor, struct object_ref *objects
                 return count;
             }
             objects[count] = ref_in_extent(index, cursor->extent, position);
+            __builtin_prefetch(objects[count].bytes);
             ids[count++] = index_rank(index, position);
         }
         cursor->position = base + 64;

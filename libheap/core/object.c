@@ -39,10 +39,10 @@ static bool object_covers(struct heap *heap, heap_id object, heap_addr address) 
     if (object >= heap->index.object_count) {
         return false;
     }
-    struct object_ref ref = index_ref(&heap->index, object);
-    struct heap_object description = {0};
-    heap->backend->describe(heap, ref, &description);
-    return ref.address.raw == address.raw || heap_range_contains(description.extent, address);
+    heap_addr start = heap_object_address(heap, object);
+    struct heap_range extent = {heap_addr_minus(start, heap->backend->header_offset),
+                                heap_object_bytes(heap, object)};
+    return start.raw == address.raw || heap_range_contains(extent, address);
 }
 
 heap_id heap_object_at(struct heap *heap, heap_addr address) {

@@ -20,6 +20,7 @@ static void release(void *state) {
     free(view->pinned.items);
     map_deinit(&view->uncertain_areas);
     map_deinit(&view->site_names);
+    map_deinit(&view->function_names);
     free(view);
 }
 
@@ -40,5 +41,6 @@ const struct backend backend_hrt = {
     .field = hrt_view_field,
     .describe_root = hrt_view_describe_root,
     .check = hrt_check_heap,
+    .sift = hrt_view_sift,
     .describe_block = hrt_view_describe_block,
 };

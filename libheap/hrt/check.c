@@ -213,7 +213,9 @@ bool hrt_check_heap(struct heap *heap, struct checker *checker, struct heap_erro
     if (check_applies(checker, RULE_METADATA)) {
         check_tables(heap, checker);
     }
-    hrt_check_structs(heap, checker);
+    if (check_applies(checker, RULE_STRUCT_LAYOUT)) {
+        hrt_check_structs(heap, checker);
+    }
     if (check_applies(checker, RULE_FORWARDING)) {
         check_forwardings(heap, checker);
     }

@@ -20,24 +20,45 @@ bool hrt_view_name_types(struct heap *heap, const struct object_ref *objects, si
     return true;
 }
 
+/* "function (file.c:line)", or as much of that as is known about `code`. */
+static const char *name_location(struct heap *heap, struct dump_location location, heap_addr code) {
+    if (location.function && location.file) {
+        const char *slash = strrchr(location.file, '/');
+        return string_pool_format(&heap->names, "%s (%s:%" PRIu32 ")", location.function,
+                                  slash ? slash + 1 : location.file, location.line);
+    }
+    const struct dump_module *module = dump_module_at(heap->dump, code);
+    return string_pool_format(&heap->names, "%s (%#" PRIx64 ")",
+                              location.function ? location.function : "unknown function",
+                              code.raw - (module ? module->bias : 0));
+}
+
 const char *hrt_view_name_caller(struct heap *heap, heap_addr return_address) {
     heap_addr call = heap_addr_minus(return_address, 1);
-    struct dump_location frames[MAX_INLINED_FRAMES];
+    struct dump_location frames[MAX_INLINED_FRAMES] = {0};
     size_t count = dump_locate(heap->dump, call, frames, COUNT_OF(frames));
     const struct dump_location *frame = frames;
     while (frame + 1 < frames + count && frame->function &&
            strncmp(frame->function, "hrt_", strlen("hrt_")) == 0) {
         frame++;
     }
-    if (count > 0 && frame->function && frame->file) {
-        const char *slash = strrchr(frame->file, '/');
-        return string_pool_format(&heap->names, "%s (%s:%" PRIu32 ")", frame->function,
-                                  slash ? slash + 1 : frame->file, frame->line);
+    return name_location(heap, *frame, call);
+}
+
+static const char *name_function(struct heap *heap, heap_addr code) {
+    struct dump_location frames[MAX_INLINED_FRAMES] = {0};
+    size_t count = dump_locate(heap->dump, code, frames, COUNT_OF(frames));
+    return name_location(heap, frames[count > 0 ? count - 1 : 0], code);
+}
+
+/* Asks `namer` about each address once. NULL when out of memory. */
+static const char *name_once(struct heap *heap, struct map *names, heap_addr code,
+                             const char *(*namer)(struct heap *heap, heap_addr code)) {
+    uint64_t *name = map_insert(names, code.raw);
+    if (name && *name == 0) {
+        *name = (uintptr_t)namer(heap, code);
     }
-    const struct dump_module *module = dump_module_at(heap->dump, call);
-    return string_pool_format(&heap->names, "%s (%#" PRIx64 ")",
-                              count > 0 && frame->function ? frame->function : "unknown function",
-                              return_address.raw - (module ? module->bias : 0));
+    return name ? (const char *)(uintptr_t)*name : NULL;
 }
 
 static uint16_t site_index_of(const struct heap *heap, heap_addr address) {
@@ -60,16 +81,12 @@ bool hrt_view_name_sites(struct heap *heap, const struct object_ref *objects, si
         if (site == 0 || site >= view->sites.count) {
             continue;
         }
-        uint64_t *name = map_insert(&view->site_names, site);
-        if (name && *name == 0) {
-            uint64_t caller =
-                decode_word(view->machine, view->sites.bytes + site * sizeof(decode_cell));
-            *name = (uintptr_t)hrt_view_name_caller(heap, heap_addr_of(caller));
-        }
-        if (!name || *name == 0) {
+        uint64_t caller =
+            decode_word(view->machine, view->sites.bytes + site * sizeof(decode_cell));
+        sites[i] = name_once(heap, &view->site_names, heap_addr_of(caller), hrt_view_name_caller);
+        if (!sites[i]) {
             return false;
         }
-        sites[i] = (const char *)(uintptr_t)*name;
     }
     return true;
 }
@@ -85,6 +102,20 @@ static void describe_text(const struct hrt_view *view, struct object_ref object,
                                                                          : PREVIEW_TEXT_BYTES);
     snprintf(out->preview, sizeof out->preview, "\"%.*s\"%s", (int)shown, text,
              shown < out->contents.size ? "..." : "");
+}
+
+/* As <hrt/closures.h> registers them. */
+static bool is_closure(const struct hrt_type_view *type) {
+    return strcmp(type->name, "closure") == 0 && type->slot_count > 0 &&
+           type->slots[0].declared == DECODE_SLOT_RAW;
+}
+
+static void describe_closure(struct heap *heap, struct object_ref object, struct heap_object *out) {
+    struct hrt_view *view = hrt_view_of(heap);
+    uint64_t code =
+        decode_word(view->machine, object.bytes + hrt_view_type_of(view, object)->slots[0].offset);
+    const char *name = name_once(heap, &view->function_names, heap_addr_of(code), name_function);
+    snprintf(out->preview, sizeof out->preview, "%s", name ? name : "");
 }
 
 void hrt_view_describe(struct heap *heap, struct object_ref object, struct heap_object *out) {
@@ -110,6 +141,8 @@ void hrt_view_describe(struct heap *heap, struct object_ref object, struct heap_
     }
     if (type->kind == DECODE_TYPE_TEXT) {
         describe_text(view, object, out);
+    } else if (is_closure(type)) {
+        describe_closure(heap, object, out);
     } else {
         snprintf(out->preview, sizeof out->preview, "[%" PRIu64 "]", elements);
     }

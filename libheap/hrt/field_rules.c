@@ -127,6 +127,7 @@ static void check_reference(struct field_checker *fields, struct holder holder, 
     }
     uint64_t slot = holder.ref.address.raw + hrt_types_offset(holder.type, index);
     if (fields->checks_barrier && hrt_view_is_old(view, holder.ref) &&
+        hrt_view_may_be_young(view, target) &&
         !hrt_view_is_old(view, index_ref_in(fields->extent, target)) &&
         !map_find(&fields->remembered, slot)) {
         check_report(fields->checker, RULE_MISSED_BARRIER,
@@ -142,7 +143,8 @@ static void check_raw_word(struct field_checker *fields, struct holder holder, u
                            heap_addr word) {
     struct heap *heap = fields->heap;
     uint64_t position = index_find(&heap->index, word, &fields->extent);
-    if (position != INDEX_NOWHERE && !index_is_reached(&heap->index, position)) {
+    if (position != INDEX_NOWHERE && check_knows_garbage(fields->checker) &&
+        !index_is_reached(&heap->index, position)) {
         check_report(fields->checker, RULE_UNTRACED_POINTER,
                      check_place_field(heap, holder.id, index),
                      "the field is a pointer, but its type registers it as raw",

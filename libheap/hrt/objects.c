@@ -1,29 +1,43 @@
 /* Finds the objects: survivors by their start bits, and the rest by walking their headers. */
 #include "headers.h"
 
+#include <support/parallel.h>
+
 #include <endian.h>
 
 enum {
     GRANULES_PER_BLOCK = DECODE_BLOCK_BYTES / DECODE_GRANULE,
     START_WORDS = GRANULES_PER_BLOCK / 64,
     PROGRESS_AREAS = 1024,
+    PREFETCH_BYTES = 2048,
 };
 
-/* Offsets are from the start of `area`. Running out of memory is remembered in the view. */
+/* One thread's share of the areas, and what it has found. Offsets are from the start of `area`. */
 struct walk {
     struct heap *heap;
-    struct hrt_view *view;
+    const struct hrt_view *view;
     const struct area *area;
-    struct heap_amount found;
-};
+    const struct area *end;
+    struct heap_error *error; /* for the caller's thread, which reports progress; else NULL */
+    bool is_cancelled;
+    bool is_guessing; /* past a published cursor, where stale headers may lie */
+
+    struct heap_amount found[HRT_SPACE_COUNT];
+    VECTOR(struct damage) damage;
+    VECTOR(struct hrt_forwarding) forwardings;
+    VECTOR(heap_addr) ephemerons;
+    VECTOR(heap_addr) mismarked_blocks;
+    VECTOR(heap_addr) uncertain_areas;
+    const char *missing_table;
+    bool lacks_memory;
+} __attribute__((aligned(128)));
 
 static heap_addr address_at(const struct walk *walk, uint64_t offset) {
     return heap_addr_plus(walk->area->range.start, offset);
 }
 
 static void mark_uncertain(struct walk *walk) {
-    walk->view->lacks_memory |=
-        !map_insert(&walk->view->uncertain_areas, walk->area->range.start.raw);
+    walk->lacks_memory |= !vector_push(&walk->uncertain_areas, walk->area->range.start);
 }
 
 static void add_damage(struct walk *walk, uint64_t offset, uint64_t end, const char *reason) {
@@ -36,7 +50,7 @@ static void add_damage(struct walk *walk, uint64_t offset, uint64_t end, const c
     };
     /* A sweep rebuilds the very tables that led here. */
     if (walk->view->phase != DECODE_PHASE_SWEEPING) {
-        walk->view->lacks_memory |= !vector_push(&walk->heap->damage, damage);
+        walk->lacks_memory |= !vector_push(&walk->damage, damage);
     }
 }
 
@@ -48,24 +62,25 @@ static bool is_indexed(const struct walk *walk, uint64_t offset) {
 
 static inline void add_object(struct walk *walk, uint64_t offset, uint64_t size) {
     index_add_object(&walk->heap->index, walk->area, address_at(walk, offset));
-    walk->found.objects++;
-    walk->found.bytes += size;
+    walk->found[walk->area->space].objects++;
+    walk->found[walk->area->space].bytes += size;
 }
 
 /* Takes whatever is at `offset` and ends by `end`. Returns its size, or 0 and the problem. */
-static uint64_t take_any(struct walk *walk, uint64_t offset, uint64_t end, unsigned color,
-                         const char **problem) {
-    struct hrt_view *view = walk->view;
+static uint64_t take(struct walk *walk, uint64_t offset, uint64_t end, unsigned color,
+                     const char **problem) {
+    const struct hrt_view *view = walk->view;
     struct object_ref object = {address_at(walk, offset), walk->area->saved.bytes + offset};
     uint64_t size;
     *problem = hrt_headers_problem(view, object.address, object.bytes, &size, end - offset);
     if (*problem) {
         struct hrt_forwarding forwarding = {.original = object.address};
-        if (!hrt_headers_forwarded(walk->heap, object.address, &forwarding.copy, &size) ||
+        if (walk->is_guessing ||
+            !hrt_headers_forwarded(walk->heap, object.address, &forwarding.copy, &size) ||
             size > end - offset) {
             return 0;
         }
-        view->lacks_memory |= !vector_push(&view->forwardings, forwarding);
+        walk->lacks_memory |= !vector_push(&walk->forwardings, forwarding);
         return size;
     }
     if (view->phase == DECODE_PHASE_RUNNING &&
@@ -78,24 +93,23 @@ static uint64_t take_any(struct walk *walk, uint64_t offset, uint64_t end, unsig
         add_object(walk, offset, size);
         if (hrt_view_type_of(view, object)->kind == DECODE_TYPE_EPHEMERON &&
             walk->area->space != HRT_SPACE_LOCAL) {
-            view->lacks_memory |= !vector_push(&view->ephemerons, object.address);
+            walk->lacks_memory |= !vector_push(&walk->ephemerons, object.address);
         }
     }
     return size;
 }
 
-/* The same, with the commonest case kept short. */
-static inline uint64_t take(struct walk *walk, uint64_t offset, uint64_t end, unsigned color,
-                            const char **problem) {
-    const struct hrt_view *view = walk->view;
-    uint64_t first = decode_word(view->machine, walk->area->saved.bytes + offset);
-    const struct hrt_type_view *type = hrt_types_of(&view->types, first);
-    if (type->is_plain && first == decode_header_with_color(type->header[0], color) &&
-        type->fixed_bytes <= end - offset && view->phase == DECODE_PHASE_RUNNING) {
-        add_object(walk, offset, type->fixed_bytes);
+/* The size of the sound object of a common kind whose header is `first`, or else 0. */
+static inline uint64_t common_size(const struct hrt_types *types, uint64_t first, unsigned color) {
+    const struct hrt_type_view *type = hrt_types_of(types, first);
+    if ((first & type->first_mask) != type->header[0] || decode_header_color(first) != color) {
+        return 0;
+    }
+    if (type->is_plain) {
         return type->fixed_bytes;
     }
-    return take_any(walk, offset, end, color, problem);
+    uint64_t size = hrt_types_short_size(first);
+    return type->is_short_array && size >= type->fixed_bytes ? size : 0;
 }
 
 /* The length of the padding, or of the poison that an ended region leaves, at `offset`. */
@@ -125,15 +139,23 @@ static uint64_t saved_bytes(const struct walk *walk) {
     return walk->area->saved.size - walk->area->saved.size % DECODE_GRANULE;
 }
 
-/* Objects that lie end to end. Unless they are `certain` to, the first bad header ends the walk. */
-static void walk_run(struct walk *walk, uint64_t offset, uint64_t end, bool certain) {
+/* Objects that lie end to end. Where they only may, the first bad header ends the walk. */
+static void walk_run(struct walk *walk, uint64_t offset, uint64_t end) {
+    bool certain = !walk->is_guessing;
     if (end > saved_bytes(walk)) {
         end = saved_bytes(walk);
         certain = false;
     }
     while (offset < end) {
         const char *problem = NULL;
-        uint64_t size = take(walk, offset, end, DECODE_COLOR_YOUNG, &problem);
+        const uint8_t *bytes = walk->area->saved.bytes + offset;
+        uint64_t size = common_size(&walk->view->types, decode_word(walk->view->machine, bytes),
+                                    DECODE_COLOR_YOUNG);
+        if (size != 0 && size <= end - offset && !is_indexed(walk, offset)) {
+            add_object(walk, offset, size);
+        } else {
+            size = take(walk, offset, end, DECODE_COLOR_YOUNG, &problem);
+        }
         size = size != 0 ? size : gap_at(walk, offset, end);
         if (size == 0 && !certain) {
             return;
@@ -162,7 +184,7 @@ static size_t list_survivors(struct walk *walk, uint16_t offsets[static GRANULES
     }
     if (!is_saved) {
         mark_uncertain(walk);
-        hrt_view_note_missing(walk->view, "object starts");
+        walk->missing_table = "object starts";
     }
     size_t count = 0;
     for (unsigned word = 0; word < START_WORDS; word++) {
@@ -178,7 +200,7 @@ static size_t list_survivors(struct walk *walk, uint16_t offsets[static GRANULES
 static void compare_line_marks(struct walk *walk, const bool *covered) {
     uint8_t marks[DECODE_LINES_PER_BLOCK];
     if (!hrt_view_line_marks(walk->heap, walk->area->range.start, marks)) {
-        hrt_view_note_missing(walk->view, "line marks");
+        walk->missing_table = "line marks";
         return;
     }
     bool differs = false;
@@ -186,31 +208,63 @@ static void compare_line_marks(struct walk *walk, const bool *covered) {
         differs |= (marks[line] != 0) != covered[line];
     }
     if (differs) {
-        walk->view->lacks_memory |=
-            !vector_push(&walk->view->mismarked_blocks, walk->area->range.start);
+        walk->lacks_memory |= !vector_push(&walk->mismarked_blocks, walk->area->range.start);
     }
 }
 
+static inline void cover_lines(bool *covered, uint64_t offset, uint64_t size) {
+    uint64_t last = (offset + size - 1) / DECODE_LINE_BYTES;
+    covered[offset / DECODE_LINE_BYTES] = true;
+    covered[last] = true;
+    for (uint64_t line = offset / DECODE_LINE_BYTES + 1; line < last; line++) {
+        covered[line] = true;
+    }
+}
+
+/* Takes survivors from `offsets` on while they are of common kinds. Returns how many it took. */
+static size_t take_common_survivors(struct walk *walk, const uint16_t *offsets, size_t count,
+                                    bool *covered) {
+    const struct decode_machine machine = walk->view->machine;
+    const struct hrt_types *types = &walk->view->types;
+    const struct area area = *walk->area;
+    struct index index = {.word_shift = walk->heap->index.word_shift,
+                          .words = walk->heap->index.words};
+    uint64_t bytes = 0;
+    size_t taken = 0;
+    for (; taken < count; taken++) {
+        uint64_t offset = offsets[taken];
+        __builtin_prefetch(area.saved.bytes + offset + PREFETCH_BYTES);
+        uint64_t size =
+            common_size(types, decode_word(machine, area.saved.bytes + offset), DECODE_COLOR_OLD);
+        if (size == 0 || offset + size > offsets[taken + 1]) {
+            break;
+        }
+        index_add_object(&index, &area, heap_addr_plus(area.range.start, offset));
+        cover_lines(covered, offset, size);
+        bytes += size;
+    }
+    walk->found[HRT_SPACE_IMMIX].objects += taken;
+    walk->found[HRT_SPACE_IMMIX].bytes += bytes;
+    return taken;
+}
+
 static void walk_survivors(struct walk *walk) {
-    uint16_t offsets[GRANULES_PER_BLOCK];
+    uint16_t offsets[GRANULES_PER_BLOCK + 1];
     bool covered[DECODE_LINES_PER_BLOCK] = {0};
     size_t count = list_survivors(walk, offsets);
     uint64_t saved = saved_bytes(walk);
-    for (size_t i = 0; i < count && offsets[i] < saved; i++) {
-        uint64_t offset = offsets[i];
-        uint64_t room = i + 1 < count ? offsets[i + 1] : DECODE_BLOCK_BYTES;
+    while (count > 0 && offsets[count - 1] >= saved) {
+        count--;
+    }
+    offsets[count] = (uint16_t)saved;
+    for (size_t i = 0; (i += take_common_survivors(walk, offsets + i, count - i, covered)) < count;
+         i++) {
         const char *problem = NULL;
-        uint64_t size = take(walk, offset, room < saved ? room : saved, DECODE_COLOR_OLD, &problem);
-        if (size == 0) {
-            if (room <= saved) {
-                add_damage(walk, offset, room, problem);
-            }
-            continue;
-        }
-        uint64_t last_line = (offset + size - 1) / DECODE_LINE_BYTES;
-        covered[last_line] = true;
-        for (uint64_t line = offset / DECODE_LINE_BYTES; line < last_line; line++) {
-            covered[line] = true;
+        uint64_t size = take(walk, offsets[i], offsets[i + 1], DECODE_COLOR_OLD, &problem);
+        if (size != 0) {
+            cover_lines(covered, offsets[i], size);
+        } else if (i + 1 < count || saved == DECODE_BLOCK_BYTES) {
+            add_damage(walk, offsets[i], offsets[i + 1], problem);
         }
     }
     compare_line_marks(walk, covered);
@@ -224,9 +278,11 @@ static void walk_block(struct walk *walk) {
          i < view->runs.count && heap_range_contains(block, view->runs.items[i].range.start); i++) {
         const struct hrt_run *run = &view->runs.items[i];
         uint64_t start = run->range.start.raw - block.start.raw;
-        walk_run(walk, start, start + run->used, true);
+        walk_run(walk, start, start + run->used);
         if (run->has_open_tail) {
-            walk_run(walk, start + run->used, start + run->range.size, false);
+            walk->is_guessing = true;
+            walk_run(walk, start + run->used, start + run->range.size);
+            walk->is_guessing = false;
         }
     }
 }
@@ -243,7 +299,7 @@ static void walk_large(struct walk *walk) {
         color = DECODE_COLOR_OLD;
     }
     const char *problem;
-    if (take_any(walk, 0, walk->area->range.size, color, &problem) == 0) {
+    if (take(walk, 0, walk->area->range.size, color, &problem) == 0) {
         add_damage(walk, 0, walk->area->range.size, problem);
     }
 }
@@ -264,29 +320,75 @@ heap_addr hrt_view_copy_of(const struct hrt_view *view, heap_addr original) {
     return found ? found->copy : heap_addr_of(0);
 }
 
+static void walk_areas(void *argument) {
+    struct walk *walk = argument;
+    const struct area *first = walk->area;
+    for (; walk->area < walk->end && !walk->lacks_memory; walk->area++) {
+        const struct area *area = walk->area;
+        if (walk->error && (area - first) % PROGRESS_AREAS == 0 &&
+            !heap_report_progress(walk->heap, "finding objects", (uint64_t)(area - first),
+                                  (uint64_t)(walk->end - first), walk->error)) {
+            walk->is_cancelled = true;
+            return;
+        }
+        if (area->space == HRT_SPACE_IMMIX) {
+            walk_block(walk);
+        } else if (area->space == HRT_SPACE_LARGE) {
+            walk_large(walk);
+        } else if (area->range.start.raw % DECODE_GRANULE == 0) {
+            walk_run(walk, 0, area->range.size - area->range.size % DECODE_GRANULE);
+        }
+        if (area->saved.size < area->range.size) {
+            mark_uncertain(walk);
+        }
+    }
+}
+
+/* Moves the items of one of a walk's vectors to the end of `to`. */
+#define MOVE_ITEMS(view, to, from)                                                                 \
+    do {                                                                                           \
+        for (size_t item = 0; item < (from).count; item++) {                                       \
+            (view)->lacks_memory |= !vector_push(&(to), (from).items[item]);                       \
+        }                                                                                          \
+        free((from).items);                                                                        \
+    } while (0)
+
+static void merge_walk(struct heap *heap, struct walk *walk) {
+    struct hrt_view *view = hrt_view_of(heap);
+    view->lacks_memory |= walk->lacks_memory;
+    hrt_view_note_missing(view, walk->missing_table);
+    for (size_t space = 0; space < HRT_SPACE_COUNT; space++) {
+        heap->spaces[space].all.objects += walk->found[space].objects;
+        heap->spaces[space].all.bytes += walk->found[space].bytes;
+    }
+    MOVE_ITEMS(view, heap->damage, walk->damage);
+    MOVE_ITEMS(view, view->forwardings, walk->forwardings);
+    MOVE_ITEMS(view, view->ephemerons, walk->ephemerons);
+    MOVE_ITEMS(view, view->mismarked_blocks, walk->mismarked_blocks);
+    for (size_t i = 0; i < walk->uncertain_areas.count; i++) {
+        view->lacks_memory |=
+            !map_insert(&view->uncertain_areas, walk->uncertain_areas.items[i].raw);
+    }
+    free(walk->uncertain_areas.items);
+}
+
 bool hrt_view_find_objects(struct heap *heap, struct heap_error *error) {
     struct hrt_view *view = hrt_view_of(heap);
-    size_t count = view->is_blind ? 0 : heap->index.areas.count;
-    for (size_t i = 0; i < count && !view->lacks_memory; i++) {
-        if (i % PROGRESS_AREAS == 0 &&
-            !heap_report_progress(heap, "finding objects", i, count, error)) {
-            return false;
-        }
-        struct walk walk = {.heap = heap, .view = view, .area = &heap->index.areas.items[i]};
-        if (walk.area->space == HRT_SPACE_IMMIX) {
-            walk_block(&walk);
-        } else if (walk.area->space == HRT_SPACE_LARGE) {
-            walk_large(&walk);
-        } else if (walk.area->range.start.raw % DECODE_GRANULE == 0) {
-            walk_run(&walk, 0, walk.area->range.size - walk.area->range.size % DECODE_GRANULE,
-                     true);
-        }
-        if (walk.area->saved.size < walk.area->range.size) {
-            mark_uncertain(&walk);
-        }
-        heap->spaces[walk.area->space].all.objects += walk.found.objects;
-        heap->spaces[walk.area->space].all.bytes += walk.found.bytes;
+    if (view->is_blind || heap->index.areas.count == 0) {
+        return true;
     }
+    const struct area *areas = heap->index.areas.items;
+    const struct area *end = areas + heap->index.areas.count;
+    struct walk low = {.heap = heap, .view = view, .area = areas, .end = end, .error = error};
+    struct walk high = {.heap = heap, .view = view, .area = index_split(&heap->index), .end = end};
+    if (high.area) {
+        low.end = high.area;
+        parallel_pair(walk_areas, &low, &high);
+    } else {
+        walk_areas(&low);
+    }
+    merge_walk(heap, &low);
+    merge_walk(heap, &high);
     vector_sort(&view->forwardings, compare_forwardings);
-    return !view->lacks_memory || heap_fail_memory(error);
+    return !low.is_cancelled && (!view->lacks_memory || heap_fail_memory(error));
 }

@@ -252,5 +252,5 @@ bool hrt_regions_check(struct heap *heap, struct checker *checker, struct heap_e
         }
     }
     return !check_applies(checker, RULE_REGION_UNENDED) || !any_is_large(regions) ||
-           check_growth(heap, checker, error);
+           !check_knows_garbage(checker) || check_growth(heap, checker, error);
 }

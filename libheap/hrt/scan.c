@@ -4,12 +4,37 @@
  */
 #include "view.h"
 
+#include "check/sift.h"
+
+struct watch {
+    struct heap_range blocks;
+    const uint64_t *young_lines; /* NULL if there are none */
+};
+
+static struct watch watch_of(const struct hrt_view *view) {
+    return (struct watch){view->block_space, view->runs.count > 0 ? view->young_lines : NULL};
+}
+
+/* 1 for a reference out of the blocks, and for one from an old object to a line of young ones. */
+static inline uint64_t is_suspect(const struct watch *watch, uint64_t is_old, heap_addr target) {
+    uint64_t offset = target.raw - watch->blocks.start.raw;
+    if (__builtin_expect(offset >= watch->blocks.size, 0)) {
+        return 1;
+    }
+    uint64_t line = offset / DECODE_LINE_BYTES;
+    return watch->young_lines ? is_old & watch->young_lines[line / 64] >> (line % 64) : 0;
+}
+
+bool hrt_view_may_be_young(const struct hrt_view *view, heap_addr address) {
+    struct watch watch = watch_of(view);
+    return is_suspect(&watch, 1, address);
+}
+
 /* The output of a scan, and what it needs from the view, where stores cannot alias them. */
 struct scanner {
     struct decode_machine machine;
     const struct decode_scheme *schemes;
-    struct heap_range blocks;
-    const uint64_t *young_lines;
+    struct watch watch;
     heap_addr *targets;
     uint8_t *holders;
     size_t count;
@@ -19,42 +44,39 @@ struct scanner {
     uint64_t is_suspect;
 };
 
+DECODE_INLINE heap_addr target_of(const struct decode_scheme *schemes, unsigned scheme,
+                                  uint64_t word) {
+    return scheme == 0 ? heap_addr_of(word) : decode_target(schemes[scheme], word);
+}
+
 DECODE_INLINE void emit(struct scanner *scanner, unsigned scheme, const uint8_t *slot) {
     uint64_t word = decode_word(scanner->machine, slot);
-    heap_addr target =
-        scheme == 0 ? heap_addr_of(word) : decode_target(scanner->schemes[scheme], word);
+    heap_addr target = target_of(scanner->schemes, scheme, word);
     if (target.raw == 0) {
         return;
     }
     scanner->targets[scanner->count] = target;
     scanner->holders[scanner->count++] = scanner->holder;
-    uint64_t offset = target.raw - scanner->blocks.start.raw;
-    if (__builtin_expect(offset < scanner->blocks.size, 1)) {
-        uint64_t line = offset / DECODE_LINE_BYTES;
-        scanner->is_suspect |= scanner->is_old & scanner->young_lines[line / 64] >> (line % 64);
-    } else {
-        scanner->is_suspect = 1;
-    }
+    scanner->is_suspect |= is_suspect(&scanner->watch, scanner->is_old, target);
 }
 
-bool hrt_view_text_is_sound(const struct hrt_view *view, struct object_ref object) {
+/* Whether the length fits the size, and a NUL follows it. */
+DECODE_INLINE bool text_is_sound(const struct hrt_view *view, struct object_ref object) {
     const struct hrt_type_view *type = hrt_view_type_of(view, object);
     uint64_t length = decode_word(view->machine, object.bytes + type->slots[0].offset);
-    return length / type->element_bytes + 1 == hrt_view_element_count(view, object) &&
+    return (length >> __builtin_ctz(type->element_bytes)) + 1 ==
+               hrt_view_element_count(view, object) &&
            object.bytes[type->fixed_bytes + length] == '\0';
 }
 
-static bool hides_a_pointer(const struct hrt_view *view, const struct hrt_type_view *type,
-                            const uint8_t *bytes) {
-    for (uint32_t i = 0; i < type->slot_count; i++) {
-        if (type->slots[i].declared == DECODE_SLOT_RAW &&
-            heap_range_contains(
-                view->reservation,
-                heap_addr_of(decode_word(view->machine, bytes + type->slots[i].offset)))) {
-            return true;
-        }
+DECODE_INLINE bool hides_a_pointer(const struct hrt_view *view, struct decode_machine machine,
+                                   const struct hrt_type_view *type, const uint8_t *bytes) {
+    bool found = false;
+    for (uint32_t i = 0; i < type->raw_count; i++) {
+        heap_addr word = heap_addr_of(decode_word(machine, bytes + type->raw_offsets[i]));
+        found |= heap_range_contains(view->reservation, word);
     }
-    return false;
+    return found;
 }
 
 /* Emits the traced slots from number `*next` on. False, with `*next` set, if room runs out. */
@@ -81,8 +103,7 @@ DECODE_INLINE void scan_as(const struct hrt_view *view, struct decode_machine ma
     struct scanner scanner = {
         .machine = machine,
         .schemes = view->types.schemes,
-        .blocks = view->block_space,
-        .young_lines = view->young_lines,
+        .watch = watch_of(view),
         .targets = batch->targets,
         .holders = batch->holders,
     };
@@ -96,14 +117,14 @@ DECODE_INLINE void scan_as(const struct hrt_view *view, struct decode_machine ma
         bool is_in_heap = heap_range_contains(view->reservation, object.address);
         scanner.holder = (uint8_t)next;
         scanner.is_old = decode_header_color(first) == DECODE_COLOR_OLD;
-        scanner.is_suspect = type->has_raw_slots && hides_a_pointer(view, type, object.bytes);
+        scanner.is_suspect = hides_a_pointer(view, machine, type, object.bytes);
         bool is_done = true;
         if (type->is_plain && resume == 0 && type->traced_count <= SCAN_TARGETS - scanner.count) {
             for (uint32_t slot = 0; slot < type->traced_count; slot++) {
                 emit(&scanner, type->traced[slot].scheme, object.bytes + type->traced[slot].offset);
             }
         } else if (type->kind == DECODE_TYPE_TEXT) {
-            flagged |= (uint64_t)!hrt_view_text_is_sound(view, object) << next;
+            flagged |= (uint64_t)!text_is_sound(view, object) << next;
         } else {
             if (is_in_heap && type->weak_count > 0) {
                 scanner.is_suspect = 1;
@@ -123,14 +144,56 @@ DECODE_INLINE void scan_as(const struct hrt_view *view, struct decode_machine ma
     batch->target_count = scanner.count;
 }
 
+static bool is_native(const struct hrt_view *view) {
+    return view->machine.word_size == decode_host_machine().word_size &&
+           !decode_needs_swap(view->machine);
+}
+
 void hrt_view_scan(const struct heap *heap, struct scan_batch *batch) {
     const struct hrt_view *view = hrt_view_of(heap);
-    struct decode_machine host = decode_host_machine();
-    if (view->machine.word_size == host.word_size && view->machine.big_endian == host.big_endian) {
-        scan_as(view, host, batch);
+    if (is_native(view)) {
+        scan_as(view, decode_host_machine(), batch);
     } else {
         scan_as(view, view->machine, batch);
     }
+}
+
+struct criteria {
+    const struct hrt_view *view;
+    struct watch watch;
+};
+
+DECODE_INLINE bool is_plainly_sound(const void *context, struct sift_finder *finder,
+                                    struct object_ref object) {
+    const struct criteria *criteria = context;
+    const struct hrt_view *view = criteria->view;
+    uint64_t first = decode_word(decode_host_machine(), object.bytes);
+    const struct hrt_type_view *type = hrt_types_of(&view->types, first);
+    if (__builtin_expect(!type->is_plain, 0)) {
+        return type->kind == DECODE_TYPE_TEXT && text_is_sound(view, object);
+    }
+    uint64_t is_old = decode_header_color(first) == DECODE_COLOR_OLD;
+    bool is_sound = !hides_a_pointer(view, decode_host_machine(), type, object.bytes);
+    const struct hrt_traced_slot *end = type->traced + type->traced_count;
+    for (const struct hrt_traced_slot *slot = type->traced; slot < end; slot++) {
+        uint64_t word = decode_word(decode_host_machine(), object.bytes + slot->offset);
+        heap_addr target = target_of(view->types.schemes, slot->scheme, word);
+        if (target.raw != 0) {
+            is_sound &=
+                sift_starts_object(finder, target) & !is_suspect(&criteria->watch, is_old, target);
+        }
+    }
+    return is_sound;
+}
+
+bool hrt_view_sift(const struct heap *heap, struct sift *sift) {
+    const struct hrt_view *view = hrt_view_of(heap);
+    if (!is_native(view) || view->machine.word_size != sizeof(uint64_t)) {
+        return false;
+    }
+    const struct criteria criteria = {view, watch_of(view)};
+    sift_with(heap, sift, is_plainly_sound, &criteria);
+    return true;
 }
 
 void hrt_view_measure(const struct heap *heap, const struct object_ref *objects, size_t count,

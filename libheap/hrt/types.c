@@ -73,7 +73,7 @@ static bool read_slots(struct heap *heap, struct hrt_type_view *type, struct dec
                        struct hrt_table fields) {
     const struct hrt_view *view = hrt_view_of(heap);
     uint64_t fixed_words = header.wosize;
-    header.wosize += is_variable(type) ? DECODE_GRANULE / view->machine.word_size : 0;
+    header.wosize += is_variable(type) ? 2U : 0U; /* room for an element of either width */
     struct decode_slots cursor = decode_slots_of(header);
     uint64_t word = 0;
     for (uint32_t i = 0; i < fields.count; i++) {
@@ -124,10 +124,14 @@ static void plan_type(const struct hrt_view *view, struct hrt_type_view *type,
             type->traced[type->traced_count++] =
                 (struct hrt_traced_slot){slot->offset, slot->scheme};
         }
-        type->has_raw_slots |= slot->declared == DECODE_SLOT_RAW && type->kind != DECODE_TYPE_TEXT;
+        if (slot->declared == DECODE_SLOT_RAW && type->kind != DECODE_TYPE_TEXT) {
+            type->raw_offsets[type->raw_count++] = slot->offset;
+        }
     }
     type->is_plain = !is_variable(type) && type->header_words == 1 && type->weak_count == 0 &&
                      type->alignment <= DECODE_GRANULE;
+    type->is_short_array = is_variable(type) && type->header_words == 1 &&
+                           view->machine.word_size == 8 && type->alignment <= DECODE_GRANULE;
 }
 
 /* Whether the slots that the type's kind relies on are there. */
@@ -163,7 +167,8 @@ static bool load_type(struct heap *heap, struct hrt_table table, uint32_t id, ui
         }
         type->slots = calloc(fields.count + 1, sizeof *type->slots);
         type->traced = calloc(fields.count + 1, sizeof *type->traced);
-        if (!type->slots || !type->traced) {
+        type->raw_offsets = calloc(fields.count + 1, sizeof *type->raw_offsets);
+        if (!type->slots || !type->traced || !type->raw_offsets) {
             return heap_fail_memory(error);
         }
     }
@@ -211,6 +216,7 @@ void hrt_types_deinit(struct hrt_types *types) {
     for (uint32_t id = 0; id < types->count; id++) {
         free(types->items[id].slots);
         free(types->items[id].traced);
+        free(types->items[id].raw_offsets);
     }
     free(types->items);
 }

@@ -29,14 +29,16 @@ struct hrt_type_view {
     uint32_t element_bytes; /* 0 for a record */
     uint8_t header_words;
     uint8_t alignment;
-    uint8_t kind;       /* enum decode_type_kind */
-    uint8_t weak_count; /* how many of the first slots are weak */
-    bool is_plain;      /* a record with one header word, no weak slot and no extra alignment */
+    uint8_t kind;        /* enum decode_type_kind */
+    uint8_t weak_count;  /* how many of the first slots are weak */
+    bool is_plain;       /* a record with one header word, no weak slot and no extra alignment */
+    bool is_short_array; /* likewise an array or text of a 64-bit heap */
     bool has_traced_elements;
-    bool has_raw_slots;
 
     uint32_t traced_count;
     struct hrt_traced_slot *traced; /* the fixed slots that the collector visits */
+    uint32_t raw_count;
+    uint32_t *raw_offsets; /* of the fixed slots in which a pointer could hide */
     uint32_t slot_count;
     struct hrt_slot_view *slots; /* the fixed ones, and then an array's element */
 
@@ -60,6 +62,11 @@ static inline const struct hrt_type_view *hrt_types_of(const struct hrt_types *t
                                                        uint64_t first) {
     uint32_t id = decode_tag_type(decode_header_tag(first));
     return &types->items[id < types->count ? id : 0];
+}
+
+/* The size of an object whose type is_short_array. */
+static inline uint64_t hrt_types_short_size(uint64_t first) {
+    return ((first >> DECODE_SIZE64_SHIFT) + 1) * sizeof(uint64_t);
 }
 
 /* These two take the index of a field, which past the fixed slots is an element. */

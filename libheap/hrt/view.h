@@ -101,8 +101,9 @@ struct hrt_view {
 
     bool lacks_memory; /* a name was lost for want of it */
     VECTOR(void *) copies;
-    struct map site_names;    /* by index into `sites` */
-    VECTOR(heap_addr) pinned; /* sorted */
+    struct map site_names;     /* by return address */
+    struct map function_names; /* by code address */
+    VECTOR(heap_addr) pinned;  /* sorted */
 };
 
 static inline struct hrt_view *hrt_view_of(const struct heap *heap) {
@@ -163,11 +164,12 @@ bool hrt_view_describe_root(struct heap *heap, const struct root *root, struct h
 
 /* scan.c */
 void hrt_view_scan(const struct heap *heap, struct scan_batch *batch);
+bool hrt_view_sift(const struct heap *heap, struct sift *sift);
 void hrt_view_measure(const struct heap *heap, const struct object_ref *objects, size_t count,
                       uint64_t *bytes);
 enum resolution hrt_view_resolve(const struct heap *heap, heap_addr *target);
-/* Whether a text's length fits its size, and a NUL follows it. */
-bool hrt_view_text_is_sound(const struct hrt_view *view, struct object_ref object);
+/* False only if an object at `address` is certainly old. It reads no object. */
+bool hrt_view_may_be_young(const struct hrt_view *view, heap_addr address);
 
 /* describe.c */
 bool hrt_view_name_types(struct heap *heap, const struct object_ref *objects, size_t count,
@@ -199,6 +201,10 @@ static inline uint64_t hrt_view_element_count(const struct hrt_view *view,
     const struct hrt_type_view *type = hrt_view_type_of(view, object);
     if (type->element_bytes == 0) {
         return 0;
+    }
+    if (type->is_short_array) {
+        return (hrt_types_short_size(decode_u64(view->machine, object.bytes)) - type->fixed_bytes) /
+               sizeof(uint64_t);
     }
     struct decode_header header = decode_header_at(view->machine, view->codec, object.bytes);
     uint64_t bytes = (header.words + header.wosize) * view->machine.word_size;

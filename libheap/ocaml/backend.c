@@ -59,6 +59,7 @@ static void describe_block(struct heap *heap, const struct area *area, struct he
 }
 
 const struct backend backend_ocaml = {
+    .header_offset = WORD,
     .recognize = ocaml_recognize,
     .release = release,
     .is_settled = ocaml_is_settled,
@@ -74,5 +75,6 @@ const struct backend backend_ocaml = {
     .field = ocaml_describe_field,
     .describe_root = ocaml_describe_root,
     .check = ocaml_check,
+    .sift = ocaml_sift,
     .describe_block = describe_block,
 };

@@ -20,6 +20,7 @@ libheap_sources += files(
   'runtime.c',
   'scan.c',
   'shapes.c',
+  'sift.c',
   'spaces.c',
   'stacks.c',
   'static.c',

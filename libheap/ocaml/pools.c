@@ -278,6 +278,7 @@ void ocaml_survey_pool(struct ocaml_survey *survey, const struct area *area) {
     uint64_t end = area->saved.size / WORD;
     const uint8_t *bytes = area->saved.bytes;
     for (uint64_t word = first; word + width <= end; word += width) {
+        __builtin_prefetch(bytes + word * WORD + PAGE_BYTES);
         uint64_t header = ocaml_word(bytes + word * WORD);
         const char *problem = slot_problem(header, width, narrower);
         if (__builtin_expect(!problem, 1)) {

@@ -6,10 +6,6 @@
 
 #include <support/parallel.h>
 
-enum {
-    MIN_PARALLEL_BYTES = 8 << 20
-};
-
 static const struct {
     const char *name;
     enum ocaml_space space;
@@ -154,29 +150,6 @@ static void run_survey(void *argument) {
     }
 }
 
-/* Near the middle, and where the two halves share no word of the index. NULL if not worth it. */
-static const struct area *find_split(const struct index *index) {
-    uint64_t total = 0;
-    for (size_t i = 0; i < index->areas.count; i++) {
-        total += index->areas.items[i].saved.size;
-    }
-    uint64_t before = 0;
-    uint64_t end_position = 0;
-    for (size_t i = 0; i < index->areas.count && total >= MIN_PARALLEL_BYTES; i++) {
-        const struct area *area = &index->areas.items[i];
-        if (area->saved.size == 0) {
-            continue;
-        }
-        if (before + area->saved.size / 2 >= total / 2 &&
-            area->position / 64 >= (end_position + 63) / 64) {
-            return area;
-        }
-        before += area->saved.size;
-        end_position = area->position + area->saved.size / WORD;
-    }
-    return NULL;
-}
-
 /* Returns the original that waits after this one to have its fields promoted, if any does. */
 static heap_addr record_promotion(struct ocaml_runtime *runtime, heap_addr original) {
     uint64_t header;
@@ -232,7 +205,7 @@ bool ocaml_find_objects(struct heap *heap, struct heap_error *error) {
     struct ocaml_runtime *runtime = ocaml_of(heap);
     const struct area *first = heap->index.areas.items;
     const struct area *end = first + heap->index.areas.count;
-    const struct area *split = find_split(&heap->index);
+    const struct area *split = index_split(&heap->index);
     /* Apart, so that the two threads' counters share no cache line. */
     _Alignas(128) struct ocaml_survey low = {.heap = heap, .first = first, .end = end};
     _Alignas(128) struct ocaml_survey high = {.heap = heap, .first = split, .end = end};

@@ -112,7 +112,7 @@ static void a_sound_heap_is_clean_whatever_its_garbage_holds(void **state) {
         assert_string_equal(string_at(report, "verdict"), "clean");
         assert_int_equal(length_at(report, "findings"), 0);
         assert_int_equal(length_at(report, "skipped"), 0);
-        assert_true(integer_at(report, "checked.reachable") > 100);
+        assert_true(integer_at(report, "checked.objects") > 100);
     }
 }
 

@@ -106,12 +106,11 @@ static void add_budget(const struct report *report) {
 static void add_data(const struct report *report) {
     const struct heap_check *check = report->check;
     /* clang-format off */
-    page_add_facts(report->page, json_pack("{sssos{sososososo}}",
+    page_add_facts(report->page, json_pack("{sssos{sosososo}}",
                                            "verdict", heap_verdict_name(report->verdict),
                                            "unlisted", value_count(check->unlisted_count),
                                            "checked",
                                                "objects", value_count(check->objects),
-                                               "reachable", value_count(check->reachable_objects),
                                                "roots", value_count(check->roots),
                                                "bytes", value_count(check->checked_bytes),
                                                "missing_bytes", value_count(check->missing_bytes)));
@@ -169,9 +168,10 @@ static void add_limits(const struct report *report) {
                       skipped->rule->name, skipped->reason);
     }
     page_add_line(page, TONE_PLAIN, NO_LINK,
-                  "Checked %s objects (%s reachable) and %s roots, in %s of the heap's %s.",
-                  format_count(check->objects).text, format_count(check->reachable_objects).text,
-                  format_count(check->roots).text, format_bytes(check->checked_bytes).text,
+                  "Checked %s object%s and %s root%s, in %s of the heap's %s.",
+                  format_count(check->objects).text, check->objects == 1 ? "" : "s",
+                  format_count(check->roots).text, check->roots == 1 ? "" : "s",
+                  format_bytes(check->checked_bytes).text,
                   format_bytes(check->checked_bytes + check->missing_bytes).text);
 }
 

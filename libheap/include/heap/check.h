@@ -63,8 +63,7 @@ struct heap_check {
     size_t skipped_count;
     bool is_complete; /* no memory is missing, and no rule that matters was skipped */
 
-    uint64_t objects;           /* whose headers were checked */
-    uint64_t reachable_objects; /* whose fields were too */
+    uint64_t objects;
     uint64_t roots;
     uint64_t checked_bytes; /* of the heap's memory */
     uint64_t missing_bytes; /* of it, that the dump lacks */

@@ -8,15 +8,20 @@
 #include <heap/verify.h>
 #include <hrt/events.h>
 #include <hrt/snapshot.h>
+#include <hrt/types.h>
 
 #include <stdio.h>
 #include <stdlib.h>
 
 /* An event hook whose data is a struct heap_verifier, for a program with a hook of its own. */
-static inline void heap_verify_event(const struct hrt_event *event, void *verifier) {
+static inline void heap_verify_event(const struct hrt_event *event, void *data) {
+    struct heap_verifier *verifier = (struct heap_verifier *)data;
+    while (hrt_type_numbered(verifier->type_count + 1)) {
+        verifier->type_count++;
+    }
     static struct heap_verification verification;
     struct heap_error error;
-    bool is_verified = heap_verifier_step((struct heap_verifier *)verifier, &verification, &error);
+    bool is_verified = heap_verifier_step(verifier, &verification, &error);
     if (is_verified && verification.verdict == HEAP_CLEAN) {
         return;
     }
@@ -35,6 +40,8 @@ static inline void heap_verify_event(const struct hrt_event *event, void *verifi
 static inline void heap_verify_collections(const char *directory) {
     static struct heap_verifier verifier;
     heap_verifier_deinit(&verifier);
+    verifier.type_count = 0;
+    verifier.checked_type_count = 0;
     verifier.directory = directory;
     verifier.snapshot = hrt_snapshot;
     hrt_set_event_hook(heap_verify_event, &verifier);

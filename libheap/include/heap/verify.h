@@ -31,7 +31,10 @@ bool heap_verify_unreachable(const void *object, char path[HEAP_REPORT_SIZE],
 struct heap_verifier {
     const char *directory; /* for snapshots; NULL takes none */
     bool (*snapshot)(const char *path, struct heap_error *error);
+    /* Change it when a type is registered. Only then is DWARF read again, for struct-layout. */
+    uint32_t type_count;
 
+    uint32_t checked_type_count;
     pid_t standby; /* a stopped copy of the process at the last clean step, or 0 */
     int standby_socket;
 };
