@@ -12,3 +12,22 @@ foreach name, dependencies : check_tests
   )
   test('check-' + name, program, suite: 'check', depends: [faults, verified, heapscope], timeout: 300)
 endforeach
+
+mutations = executable('test_mutations', 'test_mutations.c',
+  dependencies: [heap_internal_dep, ocaml_testing_dep],
+)
+test('check-mutations', mutations, args: '100', suite: 'check', depends: [faults, heapscope], timeout: 300)
+test('check-mutations-1000', mutations, suite: ['check', 'long'], depends: [faults, heapscope], timeout: 300)
+
+wrapped = []
+foreach function : ['malloc', 'calloc', 'realloc', 'reallocarray', 'strdup', 'vasprintf', 'free']
+  wrapped += '-Wl,--wrap=' + function
+endforeach
+no_memory = executable('test_no_memory', 'test_no_memory.c',
+  dependencies: [heap_dep, ocaml_testing_dep],
+  link_args: wrapped,
+)
+test('check-no-memory', no_memory, suite: ['check', 'long'], depends: [faults, heapscope], timeout: 300)
+
+# The recipe in docs/ci.md. A program under a sanitizer cannot be traced, hence `faults`.
+test('check-every-collection', heapscope, args: ['run', '--every-gc', '--', faults, 'none'], suite: 'check')

@@ -1,0 +1,19 @@
+/* Sound cores of each runtime, for tests that open one many times. */
+#ifndef CHECK_CORES_H
+#define CHECK_CORES_H
+
+#include "faulty.h"
+
+#include "ocaml/compilers.h"
+
+static inline const char *ocaml_graph_core(const struct ocaml_compiler *compiler) {
+    struct child child =
+        child_start_ready(ARGV(ocaml_compile(compiler, source_path("tests/check/graph.ml"))));
+    need_attach(&child);
+    const char *core = scratch_path("graph.core");
+    expect_status(0, heapscope("capture", "--pid", child.pid_text, "-o", core));
+    child_stop(&child);
+    return core;
+}
+
+#endif
