@@ -1,7 +1,9 @@
 binary_trees = executable('binary-trees', 'binary-trees.c', dependencies: hrt_dep)
 subdir('collector')
-executable('bench-values', 'values/values.c', sample_sources,
-  include_directories: tests_include, dependencies: hrt_dep)
+foreach name : ['values', 'operations']
+  executable('bench-' + name, 'values' / name + '.c', sample_sources,
+    include_directories: tests_include, dependencies: hrt_dep)
+endforeach
 
 executable('stopwatch', 'stopwatch.c', dependencies: hrt_dep)
 

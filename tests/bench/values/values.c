@@ -1,13 +1,13 @@
-/* values SHAPE: nanoseconds for one compare, one hash and one serialize. values.ml is its twin. */
+/* values SHAPE: nanoseconds for each structural operation. values.ml is its twin. */
+#include "timing.h"
 #include "values/sample.h"
-
-#include <stdlib.h>
-#include <time.h>
 
 enum {
     CELLS = 1000000,
     TREE_DEPTH = 20,
     RECORDS = 200000,
+    NAMES = 1000,
+    STRIDE = 77773, /* has no factor in common with RECORDS */
     HASH_LIMIT = 256,
 };
 
@@ -51,12 +51,15 @@ static void *make_tree(void) {
     return make_subtree(TREE_DEPTH);
 }
 
-static struct record *make_record(int id) {
+static struct hrt_text *make_name(int id) {
     char name[32];
     int length = snprintf(name, sizeof name, "customer-%d", id);
-    struct hrt_text *text = hrt_text_new(sample.mutator, sample.text, name, (size_t)length);
+    return hrt_text_new(sample.mutator, sample.text, name, (size_t)length);
+}
+
+static struct record *make_record(int id, struct hrt_text *name) {
     return HRT_MAKE(sample.mutator, record_type, struct record, .id = item_immediate(id, 1),
-                    .name = text, .weight = id / 4.0);
+                    .name = name, .weight = id / 4.0);
 }
 
 static void *make_records(void) {
@@ -64,7 +67,22 @@ static void *make_records(void) {
         hrt_push(sample.mutator, hrt_alloc_array(sample.mutator, sample.vector, RECORDS));
     for (int id = 0; id < RECORDS; id++) {
         HRT_SET(sample.mutator, (struct vector *)hrt_get(table), items[id],
-                item_ref(make_record(id), 0));
+                item_ref(make_record(id, make_name(id)), 0));
+    }
+    return hrt_pop(sample.mutator, table);
+}
+
+/* Records that share their names, in an order that is not that of their addresses. */
+static void *make_shuffled(void) {
+    hrt_handle table =
+        hrt_push(sample.mutator, hrt_alloc_array(sample.mutator, sample.vector, RECORDS));
+    for (int id = 0; id < NAMES; id++) {
+        hrt_push(sample.mutator, make_name(id));
+    }
+    for (int id = 0; id < RECORDS; id++) {
+        HRT_SET(sample.mutator, (struct vector *)hrt_get(table),
+                items[(int64_t)id * STRIDE % RECORDS],
+                item_ref(make_record(id, hrt_get(table + 1 + id % NAMES)), 0));
     }
     return hrt_pop(sample.mutator, table);
 }
@@ -78,11 +96,12 @@ static void *make_floats(void) {
 }
 
 static void *make_key(void) {
-    return make_record(123456);
+    return make_record(123456, make_name(123456));
 }
 
 static struct hrt_value left;
 static struct hrt_value right;
+static struct hrt_bytes serialized;
 
 static void compare(void) {
     struct heap_error error;
@@ -98,24 +117,18 @@ static void hash(void) {
 
 static void serialize(void) {
     struct heap_error error;
-    struct hrt_bytes bytes;
-    if (!hrt_serialize(left, &bytes, &error)) {
+    free(serialized.data);
+    if (!hrt_serialize(left, &serialized, &error)) {
         abort();
     }
-    free(bytes.data);
 }
 
-/* Doubles the repetitions until they take 50 ms of processor time. */
-static double nanoseconds(void (*operation)(void)) {
-    for (long repetitions = 1;; repetitions *= 2) {
-        clock_t start = clock();
-        for (long index = 0; index < repetitions; index++) {
-            operation();
-        }
-        double seconds = (double)(clock() - start) / CLOCKS_PER_SEC;
-        if (seconds >= 0.05) {
-            return seconds * 1e9 / (double)repetitions;
-        }
+static void deserialize(void) {
+    struct heap_error error;
+    uintptr_t word;
+    if (!hrt_deserialize(sample.mutator, serialized.data, serialized.size, left.scheme, &word,
+                         &error)) {
+        abort();
     }
 }
 
@@ -139,6 +152,7 @@ int main(int argc, char **argv) {
     } shapes[] = {{"list", make_list},
                   {"tree", make_tree},
                   {"records", make_records},
+                  {"shuffled", make_shuffled},
                   {"floats", make_floats},
                   {"key", make_key}};
     for (size_t index = 0; argc == 2 && index < sizeof shapes / sizeof *shapes; index++) {
@@ -146,14 +160,16 @@ int main(int argc, char **argv) {
             sample_start(NULL);
             register_types();
             hrt_handle first = hrt_push(sample.mutator, shapes[index].make());
-            right = hrt_value_of(shapes[index].make());
+            hrt_handle second = hrt_push(sample.mutator, shapes[index].make());
+            right = hrt_value_of(hrt_get(second));
             left = hrt_value_of(hrt_get(first));
             printf("%.1f ", nanoseconds(compare));
             printf("%.1f ", nanoseconds(hash));
-            printf("%.1f\n", nanoseconds(serialize));
+            printf("%.1f ", nanoseconds(serialize));
+            printf("%.1f\n", nanoseconds(deserialize));
             return EXIT_SUCCESS;
         }
     }
-    fputs("usage: values list|tree|records|floats|key\n", stderr);
+    fputs("usage: values list|tree|records|shuffled|floats|key\n", stderr);
     return EXIT_FAILURE;
 }
