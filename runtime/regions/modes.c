@@ -4,8 +4,8 @@
 #include <hrt/modes.h>
 
 /* A blank object at the cursor, which the inspector sees only once it is published. */
-static void *place(struct hrt_locals *locals, const struct hrt_type *type, size_t length) {
-    size_t bytes = hrt_object_size(type, length);
+static void *place(struct hrt_locals *locals, const struct hrt_type *type, size_t length,
+                   size_t bytes) {
     bool needs_collector =
         type->kind == HRT_CUSTOM || type->kind == HRT_WEAK || type->kind == HRT_EPHEMERON;
     if (needs_collector || bytes == 0 || bytes > SIZE_MAX - type->alignment) {
@@ -25,9 +25,8 @@ static void *place(struct hrt_locals *locals, const struct hrt_type *type, size_
     return start + padding;
 }
 
-static void *publish(struct hrt_locals *locals, void *object) {
+static void *publish(struct hrt_locals *locals, void *object, size_t bytes) {
     if (object) {
-        size_t bytes = hrt_size_of(object);
         hrt_order_stores();
         locals->shared.cursor = (uintptr_t)object + bytes;
     }
@@ -36,16 +35,23 @@ static void *publish(struct hrt_locals *locals, void *object) {
 
 void *hrt_alloc_array_in(struct hrt_mutator *mutator, enum hrt_mode mode,
                          const struct hrt_type *type, size_t length) {
-    return mode == HRT_HEAP ? hrt_alloc_array(mutator, type, length)
-                            : publish(&mutator->locals, place(&mutator->locals, type, length));
+    if (mode == HRT_HEAP) {
+        return hrt_alloc_array(mutator, type, length);
+    }
+    size_t bytes = hrt_object_size(type, length);
+    return publish(&mutator->locals, place(&mutator->locals, type, length, bytes), bytes);
 }
 
 void *hrt_make_local_slow(struct hrt_mutator *mutator, const struct hrt_type *type, size_t size) {
-    char *object = place(&mutator->locals, type, 0);
-    if (object) {
-        memcpy(object + sizeof(hrt_header), mutator->staging + 1, size - sizeof(hrt_header));
+    if (size > type->bytes || type->bytes - size >= DECODE_GRANULE) {
+        __builtin_trap(); /* this is another type's struct, and would corrupt the stack */
     }
-    return publish(&mutator->locals, object);
+    char *object = place(&mutator->locals, type, 0, type->bytes);
+    if (object) {
+        size_t header_bytes = type->header_words * sizeof(hrt_word);
+        memcpy(object + header_bytes, (char *)mutator->staging + header_bytes, size - header_bytes);
+    }
+    return publish(&mutator->locals, object, type->bytes);
 }
 
 struct hrt_text *hrt_text_new_in(struct hrt_mutator *mutator, enum hrt_mode mode,
@@ -53,12 +59,13 @@ struct hrt_text *hrt_text_new_in(struct hrt_mutator *mutator, enum hrt_mode mode
     if (mode == HRT_HEAP) {
         return hrt_text_new(mutator, type, bytes, length);
     }
-    struct hrt_text *text = place(&mutator->locals, type, hrt_text_words(length));
+    size_t size = hrt_object_size(type, hrt_text_words(length));
+    struct hrt_text *text = place(&mutator->locals, type, hrt_text_words(length), size);
     if (text) {
         text->length = length;
     }
     if (text && bytes) {
         memcpy(text->bytes, bytes, length);
     }
-    return publish(&mutator->locals, text);
+    return publish(&mutator->locals, text, size);
 }

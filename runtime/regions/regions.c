@@ -156,7 +156,10 @@ void hrt_unwind_at(struct hrt_mutator *mutator, hrt_unwind_point point, hrt_site
     if (point.shadow_mark < hrt_shadow_mark(mutator)) {
         hrt_shadow_unwind(mutator, point.shadow_mark);
     }
-    end_newer_than(&mutator->locals, point.last_serial, site);
+    while (mutator->locals.shared.depth > 0 &&
+           hrt_region_innermost(mutator).serial > point.last_serial) {
+        hrt_region_end_at(mutator, hrt_region_innermost(mutator), site);
+    }
 }
 
 bool hrt_is_local(const struct hrt_mutator *mutator, const void *object) {

@@ -1,83 +1,52 @@
-/*
- * Every object is allocated zeroed and filled in through the barrier, with words that have been
- * checked against their schemes. So the heap is valid whenever this collects or gives up.
- */
+/* Trusts nothing: each word is checked against its scheme before it is stored in the heap. */
+#include "assembly.h"
 #include "block.h"
 #include "custom.h"
 #include "wire.h"
-#include "word_stack.h"
 
-#include <hrt/alloc.h>
 #include <hrt/barrier.h>
 #include <hrt/roots.h>
 
 #include <inttypes.h>
-#include <stdlib.h>
-
-/* A list of objects that is a root. The slots past `count` are null. */
-struct rooted_list {
-    void **items;
-    size_t count;
-    size_t capacity;
-};
 
 struct deserializer {
-    struct hrt_mutator *mutator;
     struct hrt_reader reader;
     /* Slots allocated but not yet read. Each needs a byte, which bounds what input can ask for. */
     uint64_t slots_due;
-    struct rooted_list pending;
-    struct rooted_list labelled;
     struct heap_error *error;
-    struct word_stack types; /* by index */
+    struct assembly assembly; /* its shared objects are by label */
+    struct word_stack types;  /* by index */
 };
-
-static void list_release(struct rooted_list *list) {
-    if (list->items) {
-        hrt_root_remove(list->items);
-        free(list->items);
-    }
-}
-
-static bool list_append(struct rooted_list *list, void *object) {
-    if (list->count == list->capacity) {
-        struct rooted_list larger = {.count = list->count, .capacity = 2 * list->capacity + 32};
-        larger.items = calloc(larger.capacity, sizeof *larger.items);
-        struct hrt_root_spec root = {
-            .name = "hrt_deserialize", .slots = larger.items, .count = larger.capacity};
-        if (!larger.items || !hrt_root_register(&root)) {
-            free(larger.items);
-            return false;
-        }
-        if (list->items) {
-            memcpy(larger.items, list->items, list->count * sizeof *list->items);
-        }
-        list_release(list);
-        *list = larger;
-    }
-    list->items[list->count++] = object;
-    return true;
-}
 
 #define damaged(deserializer, cause)                                                               \
     heap_fail((deserializer)->error, HEAP_ERROR_FORMAT, "the serialized value is damaged: %s",     \
               (deserializer)->reader.overran ? "it ends too soon" : (cause))
 
+static const struct hrt_type *type_named(const char *bytes, size_t length) {
+    for (size_t id = 1; id < HRT_MAX_TYPES; id++) {
+        const struct hrt_type_info *info = __atomic_load_n(&hrt_type_infos[id], __ATOMIC_ACQUIRE);
+        if (!info) {
+            break;
+        }
+        if (info->values.name_length == length && memcmp(info->type.name, bytes, length) == 0) {
+            return &info->type;
+        }
+    }
+    return NULL;
+}
+
 static bool learn_type(struct deserializer *deserializer) {
     struct hrt_reader *reader = &deserializer->reader;
-    uint64_t length = hrt_read_number(reader);
+    uint64_t length = wire_read_number(reader);
     const char *bytes = hrt_read_bytes(reader, length);
     uint64_t signature = hrt_read_number(reader);
-    if (reader->overran || memchr(bytes, '\0', (size_t)length)) {
-        return damaged(deserializer, "a type's name holds a NUL");
+    if (reader->overran) {
+        return damaged(deserializer, "it ends too soon");
     }
-    char *name = strndup(bytes, (size_t)length);
-    if (!name || !word_stack_reserve(&deserializer->types, 1)) {
-        free(name);
+    if (!word_stack_reserve(&deserializer->types, 1)) {
         return heap_fail_memory(deserializer->error);
     }
-    const struct hrt_type *type = hrt_type_named(name);
-    free(name);
+    const struct hrt_type *type = type_named(bytes, (size_t)length);
     if (!type) {
         return heap_fail(deserializer->error, HEAP_ERROR_MISSING, "no type is named %.*s",
                          length < 200 ? (int)length : 200, bytes);
@@ -92,29 +61,37 @@ static bool learn_type(struct deserializer *deserializer) {
 
 static bool read_text(struct deserializer *deserializer, const struct hrt_type *type,
                       void **object) {
-    uint64_t length = hrt_read_number(&deserializer->reader);
+    uint64_t length = wire_read_number(&deserializer->reader);
     const char *bytes = hrt_read_bytes(&deserializer->reader, length);
     if (!bytes) {
         return damaged(deserializer, "a text is too long");
     }
-    *object = hrt_text_new(deserializer->mutator, type, bytes, (size_t)length);
-    return *object || heap_fail_memory(deserializer->error);
+    struct hrt_text *text =
+        hrt_assembly_alloc(&deserializer->assembly, type, hrt_text_words((size_t)length));
+    if (!text) {
+        return heap_fail_memory(deserializer->error);
+    }
+    text->length = (size_t)length;
+    memcpy(text->bytes, bytes, text->length);
+    *object = text;
+    return true;
 }
 
 static bool read_custom(struct deserializer *deserializer, const struct hrt_type *type,
                         void *object) {
     size_t external_bytes = 0;
     bool sound = type->ops->deserialize(object, &deserializer->reader, &external_bytes);
-    if (!hrt_custom_adopt(deserializer->mutator, object, sound ? external_bytes : 0)) {
+    if (!hrt_custom_adopt(deserializer->assembly.mutator, object, sound ? external_bytes : 0)) {
         return heap_fail_memory(deserializer->error);
     }
     return sound || heap_fail(deserializer->error, HEAP_ERROR_FORMAT,
                               "the custom type %s refused its serialized data", type->name);
 }
 
-static bool read_new_object(struct deserializer *deserializer, uint64_t type_index, void **object) {
+DECODE_INLINE bool read_new_object(struct deserializer *deserializer, uint64_t type_index,
+                                   void **object) {
     struct word_stack *types = &deserializer->types;
-    uint64_t type_count = (uint64_t)(types->top - types->base);
+    size_t type_count = word_stack_count(types);
     if (type_index > type_count) {
         return damaged(deserializer, "an object's type is not defined");
     }
@@ -126,29 +103,30 @@ static bool read_new_object(struct deserializer *deserializer, uint64_t type_ind
         return read_text(deserializer, type, object);
     }
     struct hrt_reader *reader = &deserializer->reader;
-    uint64_t length = type->kind == HRT_ARRAY ? hrt_read_number(reader) : 0;
+    uint64_t length = type->kind == HRT_ARRAY ? wire_read_number(reader) : 0;
     uint64_t bytes_left = (uint64_t)(reader->end - reader->next);
     deserializer->slots_due += plan_of_type(type)->field_count + length;
     if (length > bytes_left || deserializer->slots_due > bytes_left) {
         return damaged(deserializer, "its objects have more slots than it has bytes");
     }
-    *object = type->kind == HRT_ARRAY ? hrt_alloc_array(deserializer->mutator, type, (size_t)length)
-                                      : hrt_alloc(deserializer->mutator, type);
-    if (!*object || !list_append(&deserializer->pending, *object)) {
+    struct assembly *assembly = &deserializer->assembly;
+    *object = assembly_alloc(assembly, type, (size_t)length);
+    if (!*object || !assembly_push(assembly, &assembly->pending, *object)) {
         return heap_fail_memory(deserializer->error);
     }
     return type->kind != HRT_CUSTOM || read_custom(deserializer, type, *object);
 }
 
-static bool read_referent(struct deserializer *deserializer, enum wire_code code, uint64_t operand,
-                          void **object) {
+DECODE_INLINE bool read_referent(struct deserializer *deserializer, enum wire_code code,
+                                 uint64_t operand, void **object) {
+    struct word_stack *labelled = &deserializer->assembly.shared;
     if (code == WIRE_OBJECT) {
         return read_new_object(deserializer, operand / 2, object) &&
-               (operand % 2 == 0 || list_append(&deserializer->labelled, *object) ||
+               (operand % 2 == 0 || assembly_push(&deserializer->assembly, labelled, *object) ||
                 heap_fail_memory(deserializer->error));
     }
-    if (code == WIRE_LABEL && operand < deserializer->labelled.count) {
-        *object = deserializer->labelled.items[operand];
+    if (code == WIRE_LABEL && operand < word_stack_count(labelled)) {
+        *object = (void *)labelled->base[operand];
         return true;
     }
     *object = NULL;
@@ -156,7 +134,7 @@ static bool read_referent(struct deserializer *deserializer, enum wire_code code
            damaged(deserializer, "a reference leads nowhere");
 }
 
-static bool check_width(struct deserializer *deserializer, int64_t integer, unsigned bytes) {
+DECODE_INLINE bool check_width(struct deserializer *deserializer, int64_t integer, unsigned bytes) {
     unsigned unused_bits = 64 - 8 * bytes;
     return (int64_t)((uint64_t)integer << unused_bits) >> unused_bits == integer ||
            heap_fail(deserializer->error, HEAP_ERROR_UNSUPPORTED,
@@ -165,10 +143,10 @@ static bool check_width(struct deserializer *deserializer, int64_t integer, unsi
 }
 
 /* A safepoint. */
-static bool read_word(struct deserializer *deserializer, struct decode_scheme scheme,
-                      uintptr_t *word) {
+DECODE_INLINE bool read_word(struct deserializer *deserializer, struct decode_scheme scheme,
+                             uintptr_t *word) {
     struct hrt_reader *reader = &deserializer->reader;
-    uint64_t number = hrt_read_number(reader);
+    uint64_t number = wire_read_number(reader);
     enum wire_code code = number % (1 << WIRE_CODE_BITS);
     uint64_t operand = number >> WIRE_CODE_BITS;
     if (code == WIRE_IMMEDIATE || (code == WIRE_OTHER && operand == WIRE_WIDE_IMMEDIATE)) {
@@ -190,34 +168,79 @@ static bool read_word(struct deserializer *deserializer, struct decode_scheme sc
     if (!read_referent(deserializer, code, operand, &object)) {
         return false;
     }
-    if (object && block_of(object).type->alignment < decode_scheme_alignment(scheme)) {
+    if (object && decode_scheme_alignment(scheme) > DECODE_GRANULE &&
+        info_of(object)->type.alignment < decode_scheme_alignment(scheme)) {
         return heap_fail(deserializer->error, HEAP_ERROR_FORMAT,
                          "the type %s is not aligned enough for a tag of %u bits",
-                         block_of(object).type->name, scheme.tag_bits);
+                         info_of(object)->type.name, scheme.tag_bits);
     }
     *word = (uintptr_t)decode_retarget(scheme, null, heap_addr_of((uintptr_t)object));
     return true;
 }
 
-static bool read_slot(struct deserializer *deserializer, hrt_handle holder,
-                      const struct decode_field_record *field, size_t offset) {
+static bool read_any_word(struct deserializer *deserializer, struct decode_scheme scheme,
+                          uintptr_t *word) {
+    return read_word(deserializer, scheme, word);
+}
+
+/* The two commonest schemes are passed as constants, which folds most of the checks away. */
+DECODE_INLINE bool read_traced(struct deserializer *deserializer, uint8_t scheme, uintptr_t *word) {
+    static const struct decode_scheme plain = DECODE_LOWTAGGEDREF(0);
+    static const struct decode_scheme ocaml = DECODE_OCAML;
+    if (scheme == hrt_plain_scheme().index) {
+        return read_word(deserializer, plain, word);
+    }
+    return decode_scheme_equal(hrt_schemes[scheme], ocaml)
+               ? read_word(deserializer, ocaml, word)
+               : read_any_word(deserializer, hrt_schemes[scheme], word);
+}
+
+DECODE_INLINE bool read_slot(struct deserializer *deserializer, hrt_handle holder,
+                             const struct decode_field_record *field, size_t offset) {
     deserializer->slots_due--;
     if (field_is_traced(field)) {
         uintptr_t word;
-        if (!read_word(deserializer, hrt_schemes[field->scheme], &word)) {
+        if (!read_traced(deserializer, field->scheme, &word)) {
             return false;
         }
-        hrt_store(deserializer->mutator, hrt_get(holder), (char *)hrt_get(holder) + offset, word);
+        hrt_store(deserializer->assembly.mutator, hrt_get(holder), (char *)hrt_get(holder) + offset,
+                  word);
         return true;
     }
-    int64_t bits = field->slot == DECODE_SLOT_FLOAT ? (int64_t)hrt_read_fixed(&deserializer->reader)
-                                                    : hrt_read_integer(&deserializer->reader);
+    char *slot = (char *)hrt_get(holder) + offset;
+    if (field->slot == DECODE_SLOT_FLOAT) {
+        memcpy(slot, &(uint64_t){hrt_read_fixed(&deserializer->reader)}, sizeof(double));
+        return true;
+    }
+    int64_t bits = wire_unfold_sign(wire_read_number(&deserializer->reader));
     size_t low_bytes = decode_host_machine().big_endian ? sizeof bits - field->size : 0;
-    memcpy((char *)hrt_get(holder) + offset, (const char *)&bits + low_bytes, field->size);
+    memcpy(slot, (const char *)&bits + low_bytes, field->size);
     return check_width(deserializer, bits, field->size);
 }
 
-static bool read_slots(struct deserializer *deserializer, hrt_handle holder) {
+/* `block` gives the layout only, as the holder may move. */
+static bool read_elements(struct deserializer *deserializer, hrt_handle holder,
+                          const struct block *block) {
+    size_t offset = block->element->offset;
+    if (block->element->slot == DECODE_SLOT_FLOAT && !decode_host_machine().big_endian) {
+        const void *bytes = hrt_read_bytes(&deserializer->reader, block->length * sizeof(double));
+        if (!bytes) {
+            return damaged(deserializer, "it ends too soon");
+        }
+        memcpy((char *)hrt_get(holder) + offset, bytes, block->length * sizeof(double));
+        deserializer->slots_due -= block->length;
+        return true;
+    }
+    for (size_t index = 0; index < block->length; index++) {
+        if (!read_slot(deserializer, holder, block->element, offset)) {
+            return false;
+        }
+        offset += block->type->element_words * sizeof(hrt_word);
+    }
+    return true;
+}
+
+DECODE_INLINE bool read_slots(struct deserializer *deserializer, hrt_handle holder) {
     struct block block = block_of(hrt_get(holder));
     for (const struct decode_field_record *field = block.fields; field != block.element; field++) {
         if (field_is_structural(block.type, field) &&
@@ -225,13 +248,7 @@ static bool read_slots(struct deserializer *deserializer, hrt_handle holder) {
             return false;
         }
     }
-    for (size_t index = 0; index < block.length; index++) {
-        size_t offset = (size_t)(block_element(&block, index) - block.object);
-        if (!read_slot(deserializer, holder, block.element, offset)) {
-            return false;
-        }
-    }
-    return true;
+    return block.length == 0 || read_elements(deserializer, holder, &block);
 }
 
 /* Leaves the value in `result`. */
@@ -243,15 +260,14 @@ static bool read_value(struct deserializer *deserializer, struct decode_scheme s
                          "the value was written under another tag scheme");
     }
     uintptr_t word;
-    if (!read_word(deserializer, scheme, &word)) {
+    if (!read_any_word(deserializer, scheme, &word)) {
         return false;
     }
     hrt_set_tagged(result, word);
-    hrt_handle holder = hrt_push(deserializer->mutator, NULL);
-    struct rooted_list *pending = &deserializer->pending;
-    while (pending->count > 0) {
-        hrt_set(holder, pending->items[--pending->count]);
-        pending->items[pending->count] = NULL;
+    hrt_handle holder = hrt_push(deserializer->assembly.mutator, NULL);
+    struct word_stack *pending = &deserializer->assembly.pending;
+    while (pending->top != pending->base) {
+        hrt_set_tagged(holder, *--pending->top);
         if (!read_slots(deserializer, holder)) {
             return false;
         }
@@ -285,16 +301,18 @@ static bool unwrap(struct hrt_reader *reader, const uint8_t *bytes, size_t size,
 
 bool hrt_deserialize(struct hrt_mutator *mutator, const void *bytes, size_t size, hrt_scheme scheme,
                      uintptr_t *word, struct heap_error *error) {
-    struct deserializer deserializer = {.mutator = mutator, .error = error};
+    struct deserializer deserializer; /* not zeroed whole, as most of it is stacks */
     if (!unwrap(&deserializer.reader, bytes, size, error)) {
         return false;
     }
+    deserializer.slots_due = 0;
+    deserializer.error = error;
+    assembly_init(&deserializer.assembly, mutator, "hrt_deserialize");
     word_stack_init(&deserializer.types);
     hrt_handle result = hrt_push_tagged(mutator, scheme, 0);
     bool complete = read_value(&deserializer, hrt_schemes[scheme.index], result);
     uintptr_t value = hrt_pop_tagged(mutator, result);
-    list_release(&deserializer.pending);
-    list_release(&deserializer.labelled);
+    hrt_assembly_release(&deserializer.assembly);
     word_stack_release(&deserializer.types);
     if (complete) {
         *word = value;

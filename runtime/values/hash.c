@@ -8,11 +8,13 @@
 #include <math.h>
 
 enum {
-    QUEUE_SIZE = 256 /* a wider frontier is cut off, alike for equal values */
+    QUEUE_SIZE = 256, /* a wider frontier is cut off, alike for equal values */
+    NO_TAG = 1 << DECODE_MAX_TAG_BITS,
 };
 
 struct hasher {
-    uint64_t state;
+    uint64_t state; /* of numbers and texts */
+    uint64_t shape; /* of types and tags; apart, so that neither waits for the other */
     size_t fields_left;
     size_t taken;
     size_t added;
@@ -31,9 +33,9 @@ DECODE_INLINE void mix(struct hasher *hasher, uint64_t bits) {
     hasher->state = digest_step(hasher->state, bits);
 }
 
-/* For what has few values. Cheaper than a mix, which the next number will bring. */
+/* For what has few values, and so needs less than a mix. */
 DECODE_INLINE void stir(struct hasher *hasher, uint64_t small) {
-    hasher->state = (hasher->state << 7 | hasher->state >> 57) + small;
+    hasher->shape = hasher->shape * 9 + small;
 }
 
 DECODE_INLINE void hash_reference(struct hasher *hasher, uintptr_t target, uintptr_t tag) {
@@ -43,15 +45,20 @@ DECODE_INLINE void hash_reference(struct hasher *hasher, uintptr_t target, uintp
     stir(hasher, tag);
 }
 
+DECODE_INLINE void hash_immediate(struct hasher *hasher, uint64_t bits) {
+    mix(hasher, bits);
+    stir(hasher, NO_TAG);
+}
+
 DECODE_INLINE void hash_word(struct hasher *hasher, struct decode_scheme scheme, uintptr_t word) {
     const char *target = hrt_target(scheme, word);
     if (target) {
         hash_reference(hasher, (uintptr_t)target, decode_ref_tag(scheme, word));
     } else if (scheme.kind == DECODE_SCHEME_TAGREF64 && !decode_tagref64_is_int(word) &&
                !decode_tagref64_is_ref(word)) {
-        mix(hasher, canonical_double(word));
+        hash_immediate(hasher, canonical_double(word));
     } else {
-        mix(hasher, word);
+        hash_immediate(hasher, word);
     }
 }
 
@@ -70,7 +77,7 @@ DECODE_INLINE void hash_small_record(struct hasher *hasher, const struct hrt_typ
         if (plan_word_points(word, bits)) {
             hash_reference(hasher, bits & ~word->tag_mask, bits & word->tag_mask);
         } else if (word->pattern != 0) {
-            mix(hasher, bits);
+            hash_immediate(hasher, bits);
         }
     }
     for (size_t index = 0; plan->has_numbers && index < info->type.field_count; index++) {
@@ -127,15 +134,38 @@ static __attribute__((noinline)) struct hasher hash_block(struct hasher hasher,
     return hasher;
 }
 
+DECODE_INLINE void hash_text(struct hasher *hasher, const char *object) {
+    const struct hrt_text *text = (const struct hrt_text *)object;
+    hasher->state = digest_bytes(hasher->state, text->bytes, text->length);
+}
+
+/* With no field left to take, what is still queued counts by its type, or as a text. */
+DECODE_INLINE void hash_frontier(struct hasher *hasher) {
+    struct last_type last = {0};
+    for (; hasher->taken < hasher->added; hasher->taken++) {
+        const char *object = hasher->queue[hasher->taken % QUEUE_SIZE];
+        const struct hrt_type *type = &predict_info(&last, object)->type;
+        stir(hasher, last.tag);
+        if (__builtin_expect(type->kind == HRT_RECORD, 1)) {
+            continue;
+        }
+        if (type->kind == HRT_TEXT) {
+            hash_text(hasher, object);
+        } else if (type->kind == HRT_CUSTOM && type->ops->hash) {
+            mix(hasher, type->ops->hash(object));
+        }
+    }
+}
+
 uint64_t hrt_hash(struct hrt_value value, size_t limit, uint64_t seed) {
     const char *queue[QUEUE_SIZE];
     struct hasher hasher = {.state = seed, .fields_left = limit, .queue = queue};
     hash_word(&hasher, hrt_schemes[value.scheme.index], value.word);
     struct last_type last = {0};
-    while (hasher.taken < hasher.added) {
+    while (hasher.taken < hasher.added && hasher.fields_left > 0) {
         const char *object = queue[hasher.taken++ % QUEUE_SIZE];
         const struct hrt_type_info *info = predict_info(&last, object);
-        hasher.state += info->type.id;
+        stir(&hasher, last.tag);
         size_t count =
             info->values.field_count <= hasher.fields_left ? info->values.small_words : 0;
         /* A constant count unrolls, which pays for cells and tree nodes. */
@@ -146,11 +176,11 @@ uint64_t hrt_hash(struct hrt_value value, size_t limit, uint64_t seed) {
         } else if (count > 0) {
             hash_small_record(&hasher, info, object, count);
         } else if (info->type.kind == HRT_TEXT) {
-            const struct hrt_text *text = (const struct hrt_text *)object;
-            hasher.state = digest_bytes(hasher.state, text->bytes, text->length);
-        } else if (hasher.fields_left > 0 || info->type.kind == HRT_CUSTOM) {
+            hash_text(&hasher, object);
+        } else {
             hasher = hash_block(hasher, object);
         }
     }
-    return digest_finish(hasher.state);
+    hash_frontier(&hasher);
+    return digest_finish(digest_step(hasher.state, hasher.shape));
 }

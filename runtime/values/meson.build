@@ -1,5 +1,6 @@
 hrt_sources += files(
   'address_map.c',
+  'assembly.c',
   'compare.c',
   'custom.c',
   'deserialize.c',

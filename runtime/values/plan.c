@@ -26,6 +26,7 @@ static void plan_small_record(const struct hrt_type *type, struct hrt_value_plan
 struct hrt_value_plan hrt_value_plan_of(const struct hrt_type *type) {
     struct hrt_value_plan plan = {
         .signature = hrt_wire_type_signature(type),
+        .name_length = strlen(type->name),
         .owns_name = hrt_type_named(type->name) == NULL,
     };
     for (size_t index = 0; index < type->field_count; index++) {

@@ -22,9 +22,10 @@ struct hrt_value_plan {
     uint32_t small_words; /* 0 if it is not small */
     uint32_t field_count; /* of the structural fields that come before any elements */
     uint32_t signature;   /* of its kind and fields, for the serialized format */
-    bool has_numbers;     /* among those fields */
-    bool has_references;  /* among its fields or elements */
-    bool owns_name;       /* no earlier type has it */
+    size_t name_length;
+    bool has_numbers;    /* among those fields */
+    bool has_references; /* among its fields or elements */
+    bool owns_name;      /* no earlier type has it */
     struct hrt_plan_word words[HRT_PLAN_WORDS];
 };
 

@@ -42,14 +42,14 @@ static bool define_type(struct serializer *serializer, const struct hrt_type *ty
         return false;
     }
     struct word_stack *indexes = &serializer->type_indexes;
-    while ((size_t)(indexes->top - indexes->base) <= type->id) {
+    while (word_stack_count(indexes) <= type->id) {
         if (!word_stack_reserve(indexes, 1)) {
             return heap_fail_memory(serializer->error);
         }
         *indexes->top++ = 0;
     }
     indexes->base[type->id] = ++serializer->type_count;
-    size_t length = strlen(type->name);
+    size_t length = plan_of_type(type)->name_length;
     if (!reserve(serializer, length + 2 * WIRE_MAX_NUMBER_BYTES + SLOT_BYTES)) {
         return false;
     }
@@ -73,7 +73,7 @@ DECODE_INLINE bool write_new_object(struct serializer *serializer, struct decode
     struct block block = block_of(object);
     const struct hrt_type *type = block.type;
     const struct word_stack *indexes = &serializer->type_indexes;
-    size_t known = type->id < (size_t)(indexes->top - indexes->base) ? indexes->base[type->id] : 0;
+    size_t known = type->id < word_stack_count(indexes) ? indexes->base[type->id] : 0;
     uint64_t index = known != 0 ? known - 1 : serializer->type_count;
     writer->next =
         put_tag(put_code(writer->next, WIRE_OBJECT, 2 * index + is_shared), scheme, word);
@@ -217,7 +217,8 @@ bool hrt_serialize(struct hrt_value value, struct hrt_bytes *bytes, struct heap_
     serializer.label_count = 0;
     serializer.type_count = 0;
     serializer.error = error;
-    hrt_sharing_init(&serializer.sharing, hrt_target(hrt_schemes[value.scheme.index], value.word));
+    hrt_sharing_init(&serializer.sharing, hrt_target(hrt_schemes[value.scheme.index], value.word),
+                     SHARING_EVERYWHERE);
     word_stack_init(&serializer.type_indexes);
     word_stack_init(&serializer.pending);
     bool written = write_value(&serializer, value);

@@ -21,7 +21,8 @@ static void page_init(struct sharing_page *page, const void *object, struct shar
     page->last_byte = last_byte_of_page(object);
 }
 
-void hrt_sharing_init(struct sharing *sharing, const void *root) {
+void hrt_sharing_init(struct sharing *sharing, const void *root, enum sharing_scope scope) {
+    sharing->scope = scope;
     sharing->count = 0;
     sharing->recent = &sharing->first;
     sharing->others = (struct address_map){0};
@@ -34,7 +35,9 @@ void hrt_sharing_release(struct sharing *sharing) {
         sharing->first.next = page->next;
         free(page);
     }
-    free(sharing->others.entries);
+    if (sharing->others.entries) {
+        free(sharing->others.entries);
+    }
 }
 
 static struct sharing_page *find_or_add_page(struct sharing *sharing, const void *object) {
@@ -64,7 +67,7 @@ DECODE_INLINE struct sharing_page *page_of(struct sharing *sharing, const void *
 }
 
 DECODE_INLINE bool reach(struct sharing *sharing, const void *object, struct word_stack *pending) {
-    if (!object) {
+    if (!object || (sharing->scope == SHARING_AMONG_LOCALS && hrt_in_heap(object))) {
         return true;
     }
     struct sharing_page *page = page_of(sharing, object);

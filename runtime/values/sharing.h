@@ -24,7 +24,13 @@ struct sharing_page {
     uintptr_t last_byte;
 };
 
+enum sharing_scope {
+    SHARING_EVERYWHERE,
+    SHARING_AMONG_LOCALS, /* references to the heap are not followed */
+};
+
 struct sharing {
+    enum sharing_scope scope;
     size_t count; /* of shared objects */
     struct sharing_page *recent;
     struct sharing_page first; /* which is all that most small values need */
@@ -32,7 +38,7 @@ struct sharing {
 };
 
 /* Starts out with the page of `root`, which may be NULL. */
-void hrt_sharing_init(struct sharing *sharing, const void *root);
+void hrt_sharing_init(struct sharing *sharing, const void *root, enum sharing_scope scope);
 void hrt_sharing_release(struct sharing *sharing);
 
 /* `pending` is scratch space, left empty. False when out of memory. */

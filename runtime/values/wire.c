@@ -115,11 +115,13 @@ const void *hrt_read_bytes(struct hrt_reader *reader, uint64_t size) {
 }
 
 uint64_t hrt_read_number(struct hrt_reader *reader) {
+    const uint8_t *next = reader->next;
     uint64_t number = 0;
-    for (unsigned shift = 0; shift < 64 && reader->next != reader->end; shift += 7) {
-        uint8_t byte = *reader->next++;
+    for (unsigned shift = 0; shift < 64 && next != reader->end; shift += 7) {
+        uint8_t byte = *next++;
         number |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80) {
+            reader->next = next;
             return number;
         }
     }

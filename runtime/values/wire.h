@@ -59,6 +59,11 @@ DECODE_INLINE bool writer_reserve(struct hrt_writer *writer, size_t extra) {
            hrt_writer_grow(writer, extra);
 }
 
+DECODE_INLINE uint64_t wire_read_number(struct hrt_reader *reader) {
+    bool is_one_byte = reader->next != reader->end && *reader->next < 0x80;
+    return is_one_byte ? *reader->next++ : hrt_read_number(reader);
+}
+
 /* Small numbers of either sign become small unsigned ones. */
 DECODE_INLINE uint64_t wire_fold_sign(int64_t integer) {
     return (uint64_t)integer << 1 ^ (uint64_t)(integer >> 63);

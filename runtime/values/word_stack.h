@@ -26,6 +26,10 @@ static inline void word_stack_release(struct word_stack *stack) {
     }
 }
 
+static inline size_t word_stack_count(const struct word_stack *stack) {
+    return (size_t)(stack->top - stack->base);
+}
+
 bool hrt_word_stack_grow(struct word_stack *stack, size_t extra);
 
 /* Makes room for `extra` more words. False when out of memory. */

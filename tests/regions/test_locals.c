@@ -291,6 +291,26 @@ static void a_copy_keeps_tags_floats_and_elements(void **state) {
     assert_string_equal(((const struct hrt_text *)copy->items[2])->bytes, "local text");
 }
 
+static void a_record_keeps_its_long_header(void **state) {
+    (void)state;
+    struct wide {
+        hrt_long_header header;
+        struct cell *cell;
+        double weight;
+    };
+    static const struct hrt_field fields[] = {HRT_FIELD(struct wide, cell, HRT_POINTER),
+                                              HRT_FIELD(struct wide, weight, HRT_FLOAT)};
+    start_heap("evacuate=always, poison");
+    const struct hrt_type *type =
+        register_type((struct hrt_type_spec){"wide", HRT_STRUCT(struct wide, fields)});
+    HRT_REGION(mutator, region);
+    struct cell *cell = new_cell(HRT_HEAP, NULL, 1);
+    struct wide *wide = HRT_MAKE_IN(mutator, HRT_LOCAL, type, struct wide, .cell = cell);
+    assert_memory_equal(wide, type->header, sizeof wide->header);
+    hrt_collect(mutator, HRT_MAJOR);
+    assert_counts_down(wide->cell, 1);
+}
+
 static void a_long_list_is_copied_or_refused(void **state) {
     (void)state;
     start_heap("heap_size=16M");
@@ -371,6 +391,7 @@ int main(void) {
         TEST(locals_hold_the_heap_and_follow_it),
         TEST(a_copy_keeps_sharing_cycles_and_heap_parts),
         TEST(a_copy_keeps_tags_floats_and_elements),
+        TEST(a_record_keeps_its_long_header),
         TEST(a_long_list_is_copied_or_refused),
         TEST_WITH(random_use_agrees_with_a_model, "stress=100, poison"),
         TEST_WITH(random_use_agrees_with_a_model, "stress=100, evacuate=always, check_regions"),

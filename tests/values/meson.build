@@ -8,7 +8,7 @@ foreach name : ['compare', 'serialize', 'custom', 'tagged']
     suite: 'values', timeout: 300)
 endforeach
 
-wrapped = '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=strndup'
+wrapped = '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=strdup'
 test('values-no-memory',
   executable('test-no-memory', 'test_no_memory.c', 'fixture.c', sample_sources,
     link_args: wrapped, dependencies: [testing_dep, hrt_dep]),

@@ -176,6 +176,26 @@ static void hashes_spread_over_buckets_and_depend_on_the_seed(void **state) {
     assert_int_not_equal(hrt_hash(hrt_value_of(key), 10, 0), hrt_hash(hrt_value_of(key), 10, 1));
 }
 
+/* Each bit of `turns` says which field holds the rest of the chain. */
+static uint64_t hash_of_chain(unsigned turns, unsigned length) {
+    struct cell *chain = NULL;
+    for (; length > 0; length--, turns >>= 1) {
+        chain = new_cell(item_ref(turns & 1 ? chain : NULL, 0), turns & 1 ? NULL : chain);
+    }
+    return hrt_hash(hrt_value_of(new_cell(item_ref(chain, 0), NULL)), 100, 0);
+}
+
+static void values_that_differ_only_in_shape_hash_apart(void **state) {
+    (void)state;
+    uint64_t hashes[128];
+    for (unsigned index = 0; index < 128; index++) {
+        hashes[index] = hash_of_chain(2 * index, 8);
+        for (unsigned earlier = 0; earlier < index; earlier++) {
+            assert_int_not_equal(hashes[earlier], hashes[index]);
+        }
+    }
+}
+
 static void values_of_different_schemes_are_refused(void **state) {
     (void)state;
     struct heap_error error;
@@ -195,6 +215,7 @@ int main(void) {
         heap_test(rings_are_equal_if_they_unfold_alike),
         heap_test(ten_million_cells_need_no_native_stack),
         heap_test(hashes_spread_over_buckets_and_depend_on_the_seed),
+        heap_test(values_that_differ_only_in_shape_hash_apart),
         heap_test(values_of_different_schemes_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

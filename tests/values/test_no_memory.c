@@ -19,11 +19,12 @@ WRAP(malloc, (size_t size), (size))
 WRAP(calloc, (size_t count, size_t size), (count, size))
 WRAP(realloc, (void *old, size_t size), (old, size))
 WRAP(reallocarray, (void *old, size_t count, size_t size), (old, count, size))
-WRAP(strndup, (const char *text, size_t size), (text, size))
+WRAP(strdup, (const char *text), (text))
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 static struct cell *left;
 static struct cell *right;
+static struct cell *locals;
 static struct hrt_bytes bytes;
 
 static bool compare(struct heap_error *error) {
@@ -42,6 +43,10 @@ static bool serialize(struct heap_error *error) {
 static bool deserialize(struct heap_error *error) {
     uintptr_t word;
     return hrt_deserialize(sample.mutator, bytes.data, bytes.size, (hrt_scheme){0}, &word, error);
+}
+
+static bool copy(struct heap_error *error) {
+    return hrt_copy_to_heap(sample.mutator, locals) || heap_fail_memory(error);
 }
 
 static void check_each_failure(bool (*operation)(struct heap_error *error)) {
@@ -67,6 +72,12 @@ static void any_allocation_may_fail(void **state) {
     check_each_failure(compare);
     check_each_failure(serialize);
     check_each_failure(deserialize);
+    HRT_REGION(sample.mutator, region);
+    for (int depth = 0; depth < 2000; depth++) {
+        locals = HRT_MAKE_IN(sample.mutator, HRT_LOCAL, sample.cell, struct cell,
+                             .head = item_ref(locals, 0), .tail = locals);
+    }
+    check_each_failure(copy);
     assert_int_equal(order_of(left, round_trip(right)), 0);
 }
 

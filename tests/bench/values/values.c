@@ -149,12 +149,8 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void *(*make)(void);
-    } shapes[] = {{"list", make_list},
-                  {"tree", make_tree},
-                  {"records", make_records},
-                  {"shuffled", make_shuffled},
-                  {"floats", make_floats},
-                  {"key", make_key}};
+    } shapes[] = {{"list", make_list},         {"tree", make_tree},     {"records", make_records},
+                  {"shuffled", make_shuffled}, {"floats", make_floats}, {"key", make_key}};
     for (size_t index = 0; argc == 2 && index < sizeof shapes / sizeof *shapes; index++) {
         if (strcmp(argv[1], shapes[index].name) == 0) {
             sample_start(NULL);
