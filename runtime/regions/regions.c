@@ -1,6 +1,8 @@
 /* The region stack: the slow paths of begin and end, unwinding and statistics. */
 #include "stack.h"
 
+#include "heap/heap.h"
+
 #include <hrt/regions.h>
 
 #include <stdlib.h>
@@ -163,7 +165,16 @@ void hrt_unwind_at(struct hrt_mutator *mutator, hrt_unwind_point point, hrt_site
 }
 
 bool hrt_is_local(const struct hrt_mutator *mutator, const void *object) {
-    return decode_arena_of(mutator->locals.shared.arenas, (uintptr_t)object) >= 0;
+    return object && !hrt_in_heap(object) &&
+           decode_arena_of(mutator->locals.shared.arenas, (uintptr_t)object) >= 0;
+}
+
+bool hrt_innermost_region_holds(const struct hrt_mutator *mutator, const void *object) {
+    const struct hrt_locals *locals = &mutator->locals;
+    const struct decode_arena *arenas = locals->shared.arenas;
+    return object && !hrt_in_heap(object) && locals->shared.depth > 0 &&
+           decode_local_height(arenas, (uintptr_t)object) >=
+               decode_local_height(arenas, locals->regions[locals->shared.depth - 1].mark);
 }
 
 struct hrt_region_statistics hrt_get_region_statistics(const struct hrt_mutator *mutator) {

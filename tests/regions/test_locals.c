@@ -291,6 +291,20 @@ static void a_copy_keeps_tags_floats_and_elements(void **state) {
     assert_string_equal(((const struct hrt_text *)copy->items[2])->bytes, "local text");
 }
 
+static void the_innermost_region_knows_its_own(void **state) {
+    (void)state;
+    start_heap("");
+    struct cell *outside = new_local_list(1);
+    assert_false(hrt_innermost_region_holds(mutator, outside));
+    HRT_REGION(mutator, region);
+    for (struct cell *cell = new_local_list(10000); cell; cell = cell->next) {
+        require(hrt_innermost_region_holds(mutator, cell));
+    }
+    assert_false(hrt_innermost_region_holds(mutator, outside));
+    assert_false(hrt_innermost_region_holds(mutator, new_cell(HRT_HEAP, NULL, 1)));
+    assert_false(hrt_innermost_region_holds(mutator, NULL));
+}
+
 static void a_record_keeps_its_long_header(void **state) {
     (void)state;
     struct wide {
@@ -391,6 +405,7 @@ int main(void) {
         TEST(locals_hold_the_heap_and_follow_it),
         TEST(a_copy_keeps_sharing_cycles_and_heap_parts),
         TEST(a_copy_keeps_tags_floats_and_elements),
+        TEST(the_innermost_region_knows_its_own),
         TEST(a_record_keeps_its_long_header),
         TEST(a_long_list_is_copied_or_refused),
         TEST_WITH(random_use_agrees_with_a_model, "stress=100, poison"),

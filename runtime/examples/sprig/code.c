@@ -76,7 +76,6 @@ static const struct {
     [OP_CAPTURED] = {"captured", false, true},
     [OP_GLOBAL] = {"global", false, true},
     [OP_DEFINE] = {"define", false, true},
-    [OP_CLEAR] = {"clear", false, true},
     [OP_SLIDE] = {"slide", false, true},
     [OP_CONS] = {"alloc", true, false},
     [OP_RECORD] = {"alloc", true, false},
@@ -91,7 +90,7 @@ static const struct {
     [OP_TAIL_CALL] = {"tailcall", true, true},
     [OP_RETURN] = {"return", false, false},
     [OP_BEGIN_REGION] = {"beginregion", false, false},
-    [OP_END_REGION] = {"endregion", false, false},
+    [OP_END_REGION] = {"endregion", false, true},
     [OP_TRY] = {"try", false, true},
     [OP_END_TRY] = {"endtry", false, false},
 };

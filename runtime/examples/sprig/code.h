@@ -16,7 +16,6 @@ enum opcode {
     OP_CAPTURED,
     OP_GLOBAL,
     OP_DEFINE, /* pops into a global */
-    OP_CLEAR,  /* forgets a slot, which may hold a local whose region is about to end */
     OP_SLIDE,  /* drops `operand` slots from under the top one */
     OP_CONS,
     OP_RECORD,
@@ -31,8 +30,8 @@ enum opcode {
     OP_TAIL_CALL,
     OP_RETURN,
     OP_BEGIN_REGION,
-    OP_END_REGION,
-    OP_TRY, /* `operand` is the handler, which starts with the exception pushed */
+    OP_END_REGION, /* the top `operand` slots are to outlive the region */
+    OP_TRY,        /* `operand` is the handler, which starts with the exception pushed */
     OP_END_TRY,
 };
 

@@ -6,23 +6,21 @@
 
 #include <string.h>
 
-struct variable {
-    const char *name;
-    int index;  /* of its slot or its place in the closure */
-    bool local; /* known to be a local, of the region that was innermost when it was bound */
-    const struct variable *outer;
+enum {
+    FIRST_CAPACITY = 16
 };
 
-struct region {
-    int first_slot;
-    const struct region *outer;
+struct variable {
+    const char *name;
+    int index; /* of its slot or its place in the closure */
+    const struct variable *outer;
 };
 
 /* Where an expression stands. */
 struct context {
     const struct variable *variables;
-    const struct region *regions; /* those that end with it */
-    bool tail;                    /* its value is the function's */
+    int regions; /* how many end with it */
+    bool tail;   /* its value is the function's */
 };
 
 struct compiler {
@@ -67,10 +65,9 @@ static void jump_here(struct compiler *compiler, int jump) {
     compiler->function->code[jump].operand = compiler->function->length;
 }
 
-static const struct variable *bind(const struct variable *outer, const char *name, int index,
-                                   bool local) {
+static const struct variable *bind(const struct variable *outer, const char *name, int index) {
     struct variable *variable = allocate(sizeof *variable);
-    *variable = (struct variable){name, index, local, outer};
+    *variable = (struct variable){name, index, outer};
     return variable;
 }
 
@@ -101,7 +98,7 @@ static void compile_variable(struct compiler *compiler, const struct node *sourc
     } else if (is_bound_outside(compiler, name)) {
         const struct variable *last = compiler->captured;
         if (!find(last, name)) {
-            compiler->captured = bind(last, name, last ? last->index + 1 : 0, false);
+            compiler->captured = bind(last, name, last ? last->index + 1 : 0);
         }
         emit(compiler, source, OP_CAPTURED, find(compiler->captured, name)->index, 1);
     } else if (find_global(compiler->program, name) >= 0) {
@@ -120,62 +117,8 @@ static int push_all(struct compiler *compiler, const struct node *node, struct c
     return count;
 }
 
-static bool mentions(const struct node *node, const char *name, int nesting) {
-    for (; node; node = node->next) {
-        if (nesting > MAX_NESTING || (node->kind == NODE_VARIABLE && !strcmp(node->text, name)) ||
-            mentions(node->first, name, nesting + 1) || mentions(node->second, name, nesting + 1) ||
-            mentions(node->third, name, nesting + 1)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool dies_with(const struct node *node, const struct region *region,
-                      const struct variable *variables) {
-    if (node->kind == NODE_VARIABLE) {
-        const struct variable *variable = find(variables, node->text);
-        return variable && variable->local && variable->index >= region->first_slot;
-    }
-    return node->local && (node->kind == NODE_RECORD || node->kind == NODE_FUNCTION ||
-                           (node->kind == NODE_LIST && node->first) ||
-                           (node->kind == NODE_OPERATOR && strcmp(node->text, "::") == 0));
-}
-
-/* Ends the innermost region, first forgetting those of its variables that `rest` does not use. */
-static struct context end_region(struct compiler *compiler, const struct node *source,
-                                 struct context context, const struct node *rest) {
-    for (const struct variable *variable = context.variables;
-         variable && variable->index >= context.regions->first_slot; variable = variable->outer) {
-        if (!mentions(rest, variable->name, 0)) {
-            emit(compiler, source, OP_CLEAR, variable->index, 0);
-        }
-    }
-    emit(compiler, source, OP_END_REGION, 0, 0);
-    context.regions = context.regions->outer;
-    return context;
-}
-
-static void compile_tail_call(struct compiler *compiler, const struct node *node,
-                              struct context context) {
-    int arguments = push_all(compiler, node->first, context) - 1;
-    while (context.regions) {
-        for (const struct node *part = node->first; part; part = part->next) {
-            if (dies_with(part, context.regions, context.variables)) {
-                fail_at(part->at, "the tail call ends this local's region before it can use it; "
-                                  "bind the call's result with let");
-            }
-        }
-        context = end_region(compiler, node, context, NULL);
-    }
-    emit(compiler, node, OP_TAIL_CALL, arguments, -arguments);
-}
-
 static struct compiler start_function(struct program *program, const char *name,
                                       struct position at) {
-    enum {
-        FIRST_CAPACITY = 16
-    };
     struct function **link = &program->functions;
     while (*link) {
         link = &(*link)->next;
@@ -193,9 +136,9 @@ static void compile_function(struct compiler *compiler, const struct node *node,
     inner.nesting = compiler->nesting;
     inner.enclosing = compiler;
     inner.enclosing_variables = context.variables;
-    struct context body = {.variables = bind(NULL, node->text, 0, false), .tail = true};
+    struct context body = {.variables = bind(NULL, node->text, 0), .tail = true};
     for (const struct node *parameter = node->first; parameter; parameter = parameter->next) {
-        body.variables = bind(body.variables, parameter->text, inner.depth++, false);
+        body.variables = bind(body.variables, parameter->text, inner.depth++);
         inner.function->arity++;
     }
     compile_node(&inner, node->second, body);
@@ -250,11 +193,16 @@ static void compile_value(struct compiler *compiler, const struct node *node,
     }
 }
 
+/* `kept` values on top of the stack are still needed afterwards. */
+static void end_regions(struct compiler *compiler, const struct node *node, int count, int kept) {
+    for (; count > 0; count--) {
+        emit(compiler, node, OP_END_REGION, kept, 0);
+    }
+}
+
 /* The way out of a context, for the value on top of the stack. */
 static void leave(struct compiler *compiler, const struct node *node, struct context context) {
-    while (context.regions) {
-        context = end_region(compiler, node, context, NULL);
-    }
+    end_regions(compiler, node, context.regions, 1);
     if (context.tail) {
         emit(compiler, node, OP_RETURN, 0, 0);
     }
@@ -263,10 +211,8 @@ static void leave(struct compiler *compiler, const struct node *node, struct con
 /* Compiles `body` with the `count` values on top of the stack named by the list at `names`. */
 static void compile_scope(struct compiler *compiler, const struct node *names, int count,
                           const struct node *body, struct context context) {
-    bool local = names->kind == NODE_LET && context.regions &&
-                 dies_with(names->first, context.regions, context.variables);
     for (int slot = compiler->depth - count; slot < compiler->depth; slot++, names = names->next) {
-        context.variables = bind(context.variables, names->text, slot, local);
+        context.variables = bind(context.variables, names->text, slot);
     }
     compile_node(compiler, body, context);
     if (!context.tail) {
@@ -319,17 +265,20 @@ static void compile_node(struct compiler *compiler, const struct node *node,
         fail_at(node->at, "expressions are nested too deeply");
     }
     if (node->kind == NODE_REGION) {
-        struct region region = {compiler->depth, context.regions};
-        context.regions = &region;
+        context.regions++;
         emit(compiler, node, OP_BEGIN_REGION, 0, 0);
         compile_node(compiler, node->first, context);
     } else if (node->kind == NODE_EXCLAVE) {
-        if (!context.regions) {
+        if (context.regions == 0) {
             fail_at(node->at, "exclave must be the last thing that a region does");
         }
-        compile_node(compiler, node->first, end_region(compiler, node, context, node->first));
+        context.regions--;
+        end_regions(compiler, node, 1, 0);
+        compile_node(compiler, node->first, context);
     } else if (node->kind == NODE_CALL && context.tail) {
-        compile_tail_call(compiler, node, context);
+        int arguments = push_all(compiler, node->first, context) - 1;
+        end_regions(compiler, node, context.regions, 1 + arguments);
+        emit(compiler, node, OP_TAIL_CALL, arguments, -arguments);
     } else if (node->kind == NODE_LET) {
         push_all(compiler, node->first, context);
         compile_scope(compiler, node, 1, node->second, context);

@@ -43,7 +43,7 @@ void *allocate(size_t size) {
 static size_t scan_string(struct token *token, const char *start) {
     size_t length = 1;
     while (start[length] != '"') {
-        if (start[length] == '\0' || start[length] == '\n') {
+        if (strchr("\r\n", start[length])) {
             fail_at(token->at, "this string has no closing quote");
         }
         if (start[length] == '\\' && !(start[++length] && strchr("n\\\"", start[length]))) {
@@ -79,10 +79,12 @@ static size_t scan(struct token *token, const char *start) {
             return size;
         }
     }
-    if (length == 0) {
-        fail_at(token->at,
-                isgraph((unsigned char)*start) ? "unexpected '%c'" : "unexpected byte %#x",
+    if (length == 0 && !isgraph((unsigned char)*start)) {
+        fail_at(token->at, "unexpected byte %#x: a program is ASCII, with UTF-8 in its strings",
                 (unsigned char)*start);
+    }
+    if (length == 0) {
+        fail_at(token->at, "unexpected '%c'", *start);
     }
     enum token_kind name = isupper((unsigned char)*start) ? TOKEN_RECORD_NAME : TOKEN_NAME;
     token->kind = number ? TOKEN_NUMBER : name;
@@ -97,10 +99,10 @@ const struct token *tokenize(const char *file, const char *source, size_t size) 
     size_t offset = strncmp(source, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     while (offset < size) {
         size_t length = 1;
-        if (source[offset] == '\n') {
+        if (source[offset] == '\n' || (source[offset] == '\r' && source[offset + 1] != '\n')) {
             at = (struct position){file, at.line + 1, 0};
         } else if (source[offset] == '#') {
-            length = strcspn(source + offset, "\n");
+            length = strcspn(source + offset, "\r\n");
         } else if (!isspace((unsigned char)source[offset])) {
             struct token *next = allocate(sizeof *next);
             token->at = at;

@@ -104,6 +104,21 @@ static void replace(int count, value result) {
     push(result);
 }
 
+/* No slot may be left pointing at a freed local. */
+static void end_region(const struct hrt_call *call, const struct instruction *end) {
+    struct hrt_mutator *mutator = machine.mutator;
+    hrt_handle top = hrt_shadow_mark(mutator);
+    for (hrt_handle slot = call->frame; slot < top; slot++) {
+        if (is_object(hrt_get_tagged(slot)) && hrt_innermost_region_holds(mutator, hrt_get(slot))) {
+            if (slot >= top - end->operand) {
+                raise_error("a local would outlive its region, as a result or in a tail call");
+            }
+            hrt_set_tagged(slot, machine.expired);
+        }
+    }
+    hrt_region_end_at(mutator, hrt_region_innermost(mutator), end->site);
+}
+
 /* The instructions that neither jump nor end the function. */
 static void step(struct hrt_call *call, const struct instruction *instruction) {
     struct hrt_mutator *mutator = machine.mutator;
@@ -118,6 +133,9 @@ static void step(struct hrt_call *call, const struct instruction *instruction) {
         push(0);
         break;
     case OP_SLOT:
+        if (hrt_get_tagged(call->frame + operand) == machine.expired) {
+            raise_error("this local's region has ended");
+        }
         push(hrt_get_tagged(call->frame + operand));
         break;
     case OP_CAPTURED:
@@ -132,9 +150,6 @@ static void step(struct hrt_call *call, const struct instruction *instruction) {
     case OP_DEFINE:
         defined_globals += operand == defined_globals;
         machine.globals[operand] = pop();
-        break;
-    case OP_CLEAR:
-        hrt_set_tagged(call->frame + operand, 0);
         break;
     case OP_SLIDE:
         replace(operand + 1, peek(0));
@@ -168,7 +183,7 @@ static void step(struct hrt_call *call, const struct instruction *instruction) {
         }
         break;
     default:
-        hrt_region_end_at(mutator, hrt_region_innermost(mutator), instruction->site);
+        end_region(call, instruction);
         break;
     }
 }

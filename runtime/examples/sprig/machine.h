@@ -38,6 +38,7 @@ struct machine {
     value *constants;
     value *globals;
     value out_of_memory;       /* an exception made in advance */
+    value expired;             /* stands in for a variable whose region has ended */
     const struct node *source; /* of the instruction being executed */
 };
 
@@ -55,8 +56,12 @@ static inline bool is_int(value word) {
     return word & 1;
 }
 
+static inline bool is_object(value word) {
+    return word != 0 && !is_int(word);
+}
+
 static inline bool has_type(value word, const struct hrt_type *type) {
-    return word != 0 && !is_int(word) && hrt_has_type((const void *)word, type);
+    return is_object(word) && hrt_has_type((const void *)word, type);
 }
 
 /* The shadow stack is the machine's stack, so the collector sees every slot. */

@@ -88,6 +88,8 @@ static void load(const struct program *program) {
     add_root("constants", machine.constants, program->constant_count);
     add_root("out of memory", &machine.out_of_memory, 1);
     machine.out_of_memory = new_string("out of memory");
+    add_root("expired", &machine.expired, 1);
+    machine.expired = new_string("expired");
     for (const struct function *each = program->functions; each; each = each->next) {
         for (int i = 0; i < each->length; i++) {
             machine.source = each->code[i].source;

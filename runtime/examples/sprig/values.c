@@ -2,6 +2,7 @@
 #include "machine.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -39,8 +40,7 @@ static const struct hrt_text *to_text(value word) {
 }
 
 static value copy_to_heap(value word) {
-    return word == 0 || is_int(word) ? word
-                                     : allocated(hrt_copy_to_heap(machine.mutator, (void *)word));
+    return is_object(word) ? allocated(hrt_copy_to_heap(machine.mutator, (void *)word)) : word;
 }
 
 static void store(value record, const struct decode_field_record *field, value word) {
@@ -66,7 +66,7 @@ value new_record(enum hrt_mode mode, const struct hrt_type *type) {
 
 /* Records are registered last. */
 static bool is_record(value word) {
-    return word != 0 && !is_int(word) && hrt_type_of((void *)word)->id > machine.string_type->id;
+    return is_object(word) && hrt_type_of((void *)word)->id > machine.string_type->id;
 }
 
 static const struct decode_field_record *find_field(value record, const char *name) {
@@ -111,44 +111,65 @@ static value concatenate(enum hrt_mode mode) {
     return (value)text;
 }
 
-static bool holds(enum operation operation, value left, value right) {
-    double a = left != right; /* two numbers in the same relation as the values */
-    double b = 0;
+/* Numbers go by value, boxed or not. The runtime compares anything else, field by field. */
+static int order_of(value left, value right) {
     if (is_int(left) && is_int(right)) {
-        a = (double)(to_int(left) - to_int(right));
-    } else if (has_type(left, machine.string_type) && has_type(right, machine.string_type)) {
-        int order = strcmp(to_text(left)->bytes, to_text(right)->bytes);
-        a = order;
-    } else if (operation > NOT_EQUAL || (is_number(left) && is_number(right))) {
-        a = to_double(left);
-        b = to_double(right);
+        return (to_int(left) > to_int(right)) - (to_int(left) < to_int(right));
     }
-    return (bool[]){a == b, a != b, a<b, a <= b, a> b, a >= b}[operation - EQUAL];
+    if (is_number(left) && is_number(right) && is_int(left) != is_int(right)) {
+        double difference = to_double(left) - to_double(right);
+        return isnan(difference) ? (is_int(left) ? 1 : -1) : (difference > 0) - (difference < 0);
+    }
+    int order;
+    struct heap_error error;
+    hrt_scheme scheme = machine.closures.scheme;
+    if (!hrt_compare((struct hrt_value){left, scheme}, (struct hrt_value){right, scheme}, &order,
+                     &error)) {
+        raise_error(NULL);
+    }
+    return order;
+}
+
+static bool holds(enum operation operation, int order) {
+    if (order == 0) {
+        return operation == EQUAL || operation == AT_MOST || operation == AT_LEAST;
+    }
+    return operation == NOT_EQUAL || (order < 0 ? operation == LESS || operation == AT_MOST
+                                                : operation == GREATER || operation == AT_LEAST);
+}
+
+static intptr_t operate_on_ints(enum operation operation, intptr_t left, intptr_t right) {
+    if (operation == MULTIPLY) {
+        return (intptr_t)((uintptr_t)left * (uintptr_t)right); /* unsigned, so that it may wrap */
+    }
+    if (operation == ADD || operation == SUBTRACT) {
+        return operation == ADD ? left + right : left - right;
+    }
+    if (right == 0) {
+        raise_error("division by zero");
+    }
+    return operation == DIVIDE ? left / right : left % right;
 }
 
 value operate(enum hrt_mode mode, enum operation operation) {
     value left = peek(1);
     value right = peek(0);
-    if (operation >= CONCATENATE) {
-        return operation == CONCATENATE ? concatenate(mode) : of_int(holds(operation, left, right));
+    if (operation == CONCATENATE) {
+        return concatenate(mode);
     }
-    if (!is_int(left) || !is_int(right)) {
-        double a = to_double(left);
-        double b = to_double(right);
-        if (operation == REMAINDER) {
-            raise_error("expected an integer");
-        }
-        return new_float(mode, (double[]){a + b, a - b, a * b, a / b}[operation]);
+    if (operation >= EQUAL) {
+        return of_int(holds(operation, order_of(left, right)));
     }
-    if (operation < DIVIDE) {
-        value product = (left - 1) * (value)to_int(right) + 1; /* unsigned, so that it may wrap */
-        return (value[]){left + right - 1, left - right + 1, product}[operation];
+    if (is_int(left) && is_int(right)) {
+        return of_int(operate_on_ints(operation, to_int(left), to_int(right)));
     }
-    if (to_int(right) == 0) {
-        raise_error("division by zero");
+    if (operation == REMAINDER) {
+        raise_error("expected an integer");
     }
-    return of_int(operation == DIVIDE ? to_int(left) / to_int(right)
-                                      : to_int(left) % to_int(right));
+    double a = to_double(left);
+    double b = to_double(right);
+    double results[] = {[ADD] = a + b, [SUBTRACT] = a - b, [MULTIPLY] = a * b, [DIVIDE] = a / b};
+    return new_float(mode, results[operation]);
 }
 
 void write_value(FILE *out, value word, int depth) {

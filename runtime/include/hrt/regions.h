@@ -142,6 +142,9 @@ void hrt_unwind_at(struct hrt_mutator *mutator, hrt_unwind_point point, hrt_site
 /* Whether `object` lies in this thread's local stack. */
 bool hrt_is_local(const struct hrt_mutator *mutator, const void *object);
 
+/* Whether `object`, which may be NULL or in the heap, would be freed by the next end. */
+bool hrt_innermost_region_holds(const struct hrt_mutator *mutator, const void *object);
+
 struct hrt_region_statistics {
     uint64_t regions; /* begun so far */
     uint64_t open_regions;
