@@ -145,8 +145,11 @@ static bool read_pattern(struct parser *parser, struct decode_scheme *scheme) {
     if (!read_number(parser, "the pattern", &scheme->pattern)) {
         return false;
     }
+    bool looks_binary = start.next + strspn(start.next, "01") == parser->next;
+    if (looks_binary && start.next[0] == '0' && scheme->pattern > 1) {
+        return refuse(&start, "binary needs 0b in front, and decimal no leading zero");
+    }
     if (scheme->pattern > DECODE_EVERY_TAG(scheme->tag_bits)) {
-        bool looks_binary = start.next + strspn(start.next, "01") == parser->next;
         return refuse(&start, "the pattern is too wide: it has a bit for each of the %u tags%s",
                       1U << scheme->tag_bits, looks_binary ? " (binary needs 0b in front)" : "");
     }

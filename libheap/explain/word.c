@@ -28,10 +28,8 @@ static void explain_low_tagged(unsigned top, struct decode_scheme scheme, struct
         explain_field(out, "address", top, scheme.tag_bits, "0x%" PRIx64, value.target.raw);
     }
     if (scheme.kind == DECODE_SCHEME_DYNTAGGED) {
-        bool is_ref = value.kind != DECODE_VALUE_IMMEDIATE;
-        explain_field(out, "tag", scheme.tag_bits - 1U, 0,
-                      "%s: bit %" PRIu64 " of the pattern is %d",
-                      is_ref ? "a reference" : "no reference", value.tag, is_ref);
+        explain_field(out, "tag", scheme.tag_bits - 1U, 0, "tag %" PRIu64 " marks %s", value.tag,
+                      value.kind == DECODE_VALUE_IMMEDIATE ? "an immediate" : "a reference");
     } else if (scheme.tag_bits > 0) {
         explain_field(out, "tag", scheme.tag_bits - 1U, 0, "every tag is a reference");
     }

@@ -79,6 +79,9 @@ static void words_are_found_in_pasted_text(void **state) {
         {"$4 = {head = 0x1, tail = 0x2}\n$5 = {3, 4}", "0x1 0x2 0x3 0x4"},
         {"```gdb\n\x1b[34m0x10\x1b[m:\t0x7\n```\n", "0x7"},
         {"rax            0x1c                28\nr8             0x0   0\n", "0x1c 0x0"},
+        {"(gdb) p/t x\n$1 = 101010\n(gdb) x/go p\n0x10:\t052\n(gdb) p x\n$2 = 10\n",
+         "0x2a 0x2a 0xa"},
+        {"0x10:\t00000000000000000000000000101010\t007\n", "0x2a 0x7"},
         {"\"1\" \"2\" '3',4\r5", "0x1 0x2 0x3 0x4 0x5"},
     };
     for (size_t index = 0; index < COUNT_OF(pastes); index++) {
@@ -103,6 +106,9 @@ static void bad_input_gets_one_line_with_the_cause(void **state) {
     expect_refusal(heapscope("decode"), "no words");
     expect_refusal(heapscope("decode", "banana"), "banana");
     expect_refusal(heapscope("decode", "0x10000000000000000"), "0x10000000000000000");
+    expect_refusal(heapscope("decode", "0000000000000010"), "any base");
+    expect_refusal(heapscope("decode", "--scheme", "dyntaggedref<3,0101>", "1"), "needs 0b");
+    expect_refusal(heapscope("decode", "--header", "ocaml", "--bits", "32", "1"), "no 32-bit");
     expect_refusal(heapscope("decode", "{0 <repeats 16 times>}"), "repeated");
     expect_refusal(heapscope("decode", "--scheme", "dyntaggedref<2,0b2>", "1"), "column 18");
     expect_refusal(heapscope("decode", "--header", "prefix16", "1"), "prefix32");

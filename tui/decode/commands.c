@@ -3,6 +3,8 @@
 #include "pages.h"
 #include "pasted.h"
 
+#include <string.h>
+
 static bool explain(struct page *page, const struct invocation *invocation, const word_list *words,
                     struct heap_error *error) {
     const char *scheme = invocation_value(invocation, "scheme");
@@ -16,6 +18,11 @@ static bool explain(struct page *page, const struct invocation *invocation, cons
     if (words->count == 0 && !scheme) {
         return heap_fail(error, HEAP_ERROR_ARGUMENT,
                          "no words to decode: give them as operands or on standard input");
+    }
+    if (header && invocation_value(invocation, "bits") &&
+        is_narrow != (strstr(header, "32") != NULL)) {
+        return heap_fail(error, HEAP_ERROR_ARGUMENT, "the header format %s has no %s-bit form",
+                         header, is_narrow ? "32" : "64");
     }
     page_set_title(page, "decode");
     if (header) {

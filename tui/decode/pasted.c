@@ -8,6 +8,11 @@
 
 static const char separators[] = " \t\r\v\f,;{}[]\"'`";
 
+struct reader {
+    word_list *words;
+    int base; /* 2 or 8 after a command that asked gdb for /t or /o; otherwise 0 */
+};
+
 static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
@@ -85,13 +90,47 @@ static size_t token_length(const char *token) {
     return length;
 }
 
-static bool add_word(char *token, size_t length, word_list *words, struct heap_error *error) {
+/* gdb marks neither binary nor octal, and other tools pad hex with zeros and leave out 0x. */
+static bool read_word(const char *token, int base, uint64_t *word, struct heap_error *error) {
+    size_t length = strlen(token);
+    if (strspn(token, "01") == length && (length == 32 || length == 64)) {
+        base = 2;
+    }
+    if (base != 0 && length <= (base == 2 ? 64 : 23) &&
+        strspn(token, base == 2 ? "01" : "01234567") == length) {
+        errno = 0;
+        *word = strtoull(token, NULL, base);
+        if (errno == 0) {
+            return true;
+        }
+    }
+    if (!parse_word(token, word, error)) {
+        return false;
+    }
+    bool is_ambiguous = token[0] == '0' && strspn(token, "0123456789") == length && *word > 7;
+    return !is_ambiguous ||
+           heap_fail(
+               error, HEAP_ERROR_ARGUMENT,
+               "\"%s\" could be in any base: put 0x or 0b in front, or drop its leading zeros",
+               token);
+}
+
+static bool add_word(struct reader *reader, char *token, size_t length, struct heap_error *error) {
     char following = token[length];
     token[length] = '\0';
     uint64_t word;
-    bool parsed = parse_word(token, &word, error);
+    bool parsed = read_word(token, reader->base, &word, error);
     token[length] = following;
-    return parsed && (vector_push(words, word) || heap_fail_memory(error));
+    return parsed && (vector_push(reader->words, word) || heap_fail_memory(error));
+}
+
+/* The base that a command such as `(gdb) x/4gt $sp` asks for, or 0. */
+static int base_asked_for(const char *line) {
+    char format[16];
+    if (sscanf(line, "%*s %*[a-z ]/%15[0-9a-z]", format) != 1) {
+        return 0;
+    }
+    return strchr(format, 't') ? 2 : strchr(format, 'o') ? 8 : 0;
 }
 
 /* A command that was typed at a debugger, a comment, or a Markdown fence. */
@@ -105,11 +144,16 @@ static bool is_chatter(const char *line) {
     return false;
 }
 
-static bool read_line(char *line, word_list *words, struct heap_error *error) {
+static bool read_line(struct reader *reader, char *line, struct heap_error *error) {
     remove_colors(line);
     blank_invisibles(line);
     line += strspn(line, " \t");
+    if (strstr(line, "<repeats ")) {
+        return heap_fail(error, HEAP_ERROR_ARGUMENT,
+                         "gdb left out repeated words; print them with x/gx instead");
+    }
     if (is_chatter(line)) {
+        reader->base = line[0] == '#' ? reader->base : base_asked_for(line);
         return true;
     }
     char *complaint = strstr(line, "Cannot access memory");
@@ -123,7 +167,7 @@ static bool read_line(char *line, word_list *words, struct heap_error *error) {
     if (is_register_line(line)) {
         line += strcspn(line, " ");
         line += strspn(line, " ");
-        return add_word(line, token_length(line), words, error);
+        return add_word(reader, line, token_length(line), error);
     }
     blank_literals(line);
     for (line += strspn(line, separators); *line != '\0'; line += strspn(line, separators)) {
@@ -134,7 +178,7 @@ static bool read_line(char *line, word_list *words, struct heap_error *error) {
             line += label + 1;
         } else if (*after == ':' || *after == '=') {
             line = after + 1;
-        } else if (add_word(line, length, words, error)) {
+        } else if (add_word(reader, line, length, error)) {
             line += length;
         } else {
             return false;
@@ -143,25 +187,22 @@ static bool read_line(char *line, word_list *words, struct heap_error *error) {
     return true;
 }
 
-bool pasted_text(const char *text, word_list *words, struct heap_error *error) {
-    AUTO_FREE char *copy = strdup(text);
-    if (!copy) {
-        return heap_fail_memory(error);
-    }
-    for (char *rest = copy; rest;) {
-        char *line = strsep(&rest, "\r\n");
-        if (strstr(line, "<repeats ")) {
-            return heap_fail(error, HEAP_ERROR_ARGUMENT,
-                             "gdb left out repeated words; print them with x/gx instead");
-        }
-        if (!read_line(line, words, error)) {
+static bool read_lines(struct reader *reader, char *text, struct heap_error *error) {
+    while (text) {
+        if (!read_line(reader, strsep(&text, "\r\n"), error)) {
             return false;
         }
     }
     return true;
 }
 
+bool pasted_text(const char *text, word_list *words, struct heap_error *error) {
+    AUTO_FREE char *copy = strdup(text);
+    return copy ? read_lines(&(struct reader){words, 0}, copy, error) : heap_fail_memory(error);
+}
+
 bool pasted_stream(FILE *stream, word_list *words, struct heap_error *error) {
+    struct reader reader = {words, 0};
     AUTO_FREE char *line = NULL;
     size_t capacity = 0;
     ssize_t length;
@@ -172,7 +213,7 @@ bool pasted_stream(FILE *stream, word_list *words, struct heap_error *error) {
                              number);
         }
         struct heap_error cause;
-        if (!pasted_text(line, words, &cause)) {
+        if (!read_lines(&reader, line, &cause)) {
             return heap_fail(error, cause.code, "line %zu: %s", number, cause.message);
         }
     }
