@@ -11,7 +11,7 @@ BEGIN {
     split("▁ ▂ ▃ ▄ ▅ ▆ ▇", glyphs, " ")
     for (i in glyphs) eighths_tall[glyphs[i]] = i
     # Where the arms of each box-drawing character point: left, right, up, down.
-    arms["─"] = "lr"; arms["│"] = "ud"; arms["┌"] = "dr"
+    arms["─"] = "lr"; arms["│"] = "ud"; arms["┌"] = "dr"; arms["├"] = "udr"
     arms["└"] = "ur"; arms["┘"] = "ul"; arms["╵"] = "u"
     entity["&"] = "&amp;"; entity["<"] = "&lt;"; entity[">"] = "&gt;"
     reset()

@@ -32,7 +32,7 @@ static void filter_sort_and_write(void **state) {
     see("No row matches");
     press("BSpace", "Enter");
     assert_lacks(see("filter ori"), "stack[0]");
-    press("s", "s", "I");
+    press("s", "s", "s", "I");
     see("sorted by root");
     see_selected("origins[3]");
 

@@ -28,6 +28,18 @@ static void overview_selects_the_first_suspect(void **state) {
     quit_browser();
 }
 
+static void overview_outlines_the_dominator_tree(void **state) {
+    (void)state;
+    browse(cache_snapshot());
+    press("G");
+    assert_contains(see_selected("└ .buckets"), "buckets");
+    press("k");
+    assert_contains(see_selected("├ .pending_traces"), "list of 250 trace");
+    press("Enter");
+    assert_contains(see_view("trace"), "held by cache.pending_traces\n");
+    quit_browser();
+}
+
 static void overview_opens_with_the_crash(void **state) {
     (void)state;
     struct child cache = start_cache();
@@ -44,7 +56,7 @@ static void tree_descends_to_an_object_and_back(void **state) {
     press("Enter");
     assert_contains(see_selected("list, 250 cells"), "█");
     press("j", "l");
-    see_view("buckets");
+    see_view(".buckets");
     press("BSpace");
     see_view("cache");
     see_selected("buckets");
@@ -73,7 +85,7 @@ static void roots_lead_to_an_object_word_by_word(void **state) {
     browse(cache_snapshot());
     press("o");
     see("origins[3]");
-    see_selected("cache");
+    assert_contains(see_selected("cache"), " KiB");
     press("Enter");
     assert_contains(see_view("cache"), string_at(cache, "address"));
     const char *row = see_selected("buckets");
@@ -268,6 +280,7 @@ static void help_lists_the_keys(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(overview_selects_the_first_suspect),
+        cmocka_unit_test(overview_outlines_the_dominator_tree),
         cmocka_unit_test(overview_opens_with_the_crash),
         cmocka_unit_test(tree_descends_to_an_object_and_back),
         cmocka_unit_test(types_lead_to_instances),

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-    PATIENCE_SECONDS = 60,
+    PATIENCE_SECONDS = 30,
     POLL_MICROSECONDS = 10000,
 };
 

@@ -63,7 +63,7 @@ void browser_move(struct browser *browser, enum action action) {
 }
 
 bool browser_lacks_selection(const struct browser *browser) {
-    if (browser->views.list.count != 1 || browser->session.analysis.next == STAGE_COUNT) {
+    if (browser->views.list.count != 1 || browser->session.analysis.next > STAGE_SUSPECTS) {
         return false;
     }
     const struct row *row = view_selected_row(browser_view(browser));

@@ -2,8 +2,9 @@
  * The browser's state, and what its parts ask of each other.
  *
  * There is one thread. Long work reports progress to browser_progress, which keeps the screen and
- * the keyboard alive: the analysis behind the overview gives way to any key that needs the heap,
- * and goes on when the reader pauses.
+ * the keyboard alive. From there, in the middle of an analysis, the reader can use the views that
+ * only read objects and roots. The analysis gives way to a key that needs more, and begins its
+ * stage again when the reader pauses.
  */
 #ifndef BROWSER_BROWSER_H
 #define BROWSER_BROWSER_H
@@ -24,7 +25,10 @@ enum interruption {
 };
 
 struct work {
-    bool in_background; /* nobody asked for it, so it gives way */
+    bool in_background;  /* nobody asked for it, so it gives way */
+    bool lends_heap;     /* light views may be used while it runs */
+    bool is_suspended;   /* a key is being served from inside it */
+    bool was_in_the_way; /* of that key */
     enum interruption interruption;
     int64_t next_look; /* at the screen and keyboard */
 

@@ -9,8 +9,9 @@
 #include <sys/param.h>
 
 enum {
-    SIDE_PANE_WIDTH = 70,
-    SIDE_PANE_FROM = 152,
+    LEAST_LIST_WIDTH = 82,
+    WIDE = 120,
+    VERY_WIDE = 200, /* enough for any list and a pane */
     LEAST_LIST_HEIGHT = 6,
     LEAST_PANE_HEIGHT = 3,
     ROOMY_HEIGHT = 30,
@@ -73,6 +74,17 @@ static void draw_title_bar(struct browser *browser, struct pen pen) {
     pen_cell(&right, INK_BAR, &target, target_width, FIT_ENDS);
 
     pen.end -= target_width + 1;
+    const struct session *session = &browser->session;
+    if (session_knows(session, STAGE_CHECK) && session->analysis.check->verdict == HEAP_CORRUPT) {
+        static const char alarm[] = " corrupt ";
+        struct area spot = {MAX(pen.end - text_width(alarm), 0), pen.y, text_width(alarm), 1};
+        struct pen chip = pen_on_line(spot, 0);
+        pen_text(&chip, INK_ALARM, alarm);
+        chip.end++;
+        pen_text(&chip, INK_BAR, " ");
+        hits_add(&browser->hits, spot, HIT_ACTION, ACTION_FINDINGS);
+        pen.end = spot.x - 1;
+    }
     pen_text(&pen, INK_CURSOR, " heapscope ");
     pen_text(&pen, INK_BAR, " ");
     draw_crumbs(browser, &pen);
@@ -113,20 +125,25 @@ static void draw_rule(struct pen pen, const char *title) {
 /* Takes the pane's room from `list`. It has no height if there is no room for it. */
 static struct area split_off_pane(struct view *view, struct area *list) {
     struct area pane = *list;
-    if (list->width >= SIDE_PANE_FROM) {
-        pane.width = MAX(SIDE_PANE_WIDTH, list->width / 3);
+    const struct view_type *type = view->place.type;
+    if (list->width >= (type->pane_width > 0 ? LEAST_LIST_WIDTH + type->pane_width : VERY_WIDE)) {
+        pane.width = MAX(type->pane_width, list->width / 3);
         list->width -= pane.width + 1;
         pane.x = list->x + list->width + 1;
         return pane;
     }
-    int wanted = view->place.type->pane_height;
+    int wanted = MAX(type->pane_height, list->height > ROOMY_HEIGHT ? list->height / 5 : 0);
     const struct table *first = view->pane.page.tables;
     if (wanted > 0 && first->columns == painted_columns) {
         /* Half a picture is no use. */
         wanted = MAX(wanted, (int)first->row_count + 1);
     }
-    int spare = list->height - layout_height(&view->listing, *list) - 1;
-    pane.height = MAX(spare, MIN(wanted, list->height - LEAST_LIST_HEIGHT));
+    struct listing *listing = &view->listing;
+    int kept = type->filler
+                   ? layout_height(listing, listing_start_of(listing, type->filler), *list) + 1
+                   : LEAST_LIST_HEIGHT;
+    int spare = list->height - layout_height(listing, listing->item_count, *list) - 1;
+    pane.height = MAX(spare, MIN(wanted, list->height - kept));
     pane.height = pane.height >= LEAST_PANE_HEIGHT ? pane.height : 0;
     list->height -= pane.height;
     pane.y += list->height;
@@ -220,7 +237,7 @@ static void draw_status(struct browser *browser, void (*show)(int caret_x, int y
     pen.x += MARGIN;
     if (browser->prompt.action != ACTION_NONE) {
         caret = draw_prompt(&browser->prompt, pen);
-    } else if (browser->work.activity) {
+    } else if (browser->work.activity && !(browser->work.in_background && browser->message[0])) {
         draw_progress(&browser->work, pen);
     } else if (browser->message[0]) {
         pen_text(&pen, browser->message_ink, browser->message);
@@ -274,7 +291,7 @@ static void draw_key_bar(struct browser *browser, struct pen pen) {
         draw_hints(browser, &pen, view->place.type->hints ? view->place.type->hints : of_a_list);
         pen.end += reserved;
         draw_hints(browser, &pen, is_live ? of_a_process : none);
-        draw_hints(browser, &pen, end >= SIDE_PANE_FROM ? when_wide : none);
+        draw_hints(browser, &pen, end >= WIDE ? when_wide : none);
     }
     pen_fill(&pen, INK_BAR, " ", pen.end);
     pen.end = end;

@@ -75,15 +75,13 @@ static bool reopen_views(struct browser *browser, const struct session *later,
 }
 
 /* The reader sees the new capture only when it has all that the screen showed of the old. */
-static bool catch_up(const struct browser *browser, struct session *later,
-                     struct heap_error *error) {
+static bool catch_up(struct browser *browser, struct session *later, struct heap_error *error) {
     enum stage needed = MAX(browser->session.analysis.next, STAGE_SUMMARY + 1);
-    while (later->analysis.next < needed) {
-        if (!session_advance(later, error)) {
-            return false;
-        }
+    browser->work.lends_heap = true;
+    while (later->analysis.next < needed && session_advance(later, error)) {
     }
-    return true;
+    browser->work.lends_heap = false;
+    return later->analysis.next == needed;
 }
 
 static void adopt(struct browser *browser, struct session *later, struct view_stack *views) {

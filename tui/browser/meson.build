@@ -9,6 +9,7 @@ tui_sources += files(
   'model/arrange.c',
   'model/keys.c',
   'model/listing.c',
+  'model/outline.c',
   'model/paint.c',
   'model/prompt.c',
   'model/session.c',
@@ -31,6 +32,7 @@ tui_sources += files(
   'views/object.c',
   'views/overview.c',
   'views/pane.c',
+  'views/retained.c',
   'views/word.c',
   'work.c',
 )

@@ -14,11 +14,22 @@ void view_stack_truncate(struct view_stack *views, size_t depth) {
     }
 }
 
+static struct view *open_view(struct browser *browser, const struct place *place,
+                              struct heap_error *error) {
+    if (browser->work.is_suspended && !place->type->is_light) {
+        browser->work.was_in_the_way = true;
+        (void)heap_fail(error, HEAP_ERROR_CANCELLED, "cancelled");
+        return NULL;
+    }
+    browser->session.is_scrolling = false;
+    return view_open(place, &browser->session, error);
+}
+
 bool browser_open(struct browser *browser, const struct place *place, struct heap_error *error) {
     if (!vector_reserve(&browser->views.list, 1)) {
         return heap_fail_memory(error);
     }
-    struct view *view = view_open(place, &browser->session, error);
+    struct view *view = open_view(browser, place, error);
     if (view && browser_view(browser)) {
         view_forget(browser_view(browser));
     }
@@ -26,7 +37,7 @@ bool browser_open(struct browser *browser, const struct place *place, struct hea
 }
 
 bool browser_replace(struct browser *browser, const struct place *place, struct heap_error *error) {
-    struct view *view = view_open(place, &browser->session, error);
+    struct view *view = open_view(browser, place, error);
     if (view) {
         view_close(browser_view(browser));
         browser->views.list.items[browser->views.list.count - 1] = view;

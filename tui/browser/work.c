@@ -30,14 +30,10 @@ struct input browser_next_input(struct browser *browser, int milliseconds) {
     return first;
 }
 
-/* The heap is in use, so this draws only rows that are already known. False if it missed any. */
-static bool draw_frozen(struct browser *browser) {
+/* The heap is in use, so a view that needs more than it can lend draws only the rows it knows. */
+static bool draw_meanwhile(struct browser *browser) {
     struct view *view = browser_view(browser);
-    if (!view) {
-        browser_draw(browser);
-        return true;
-    }
-    view->listing.is_frozen = true;
+    view->listing.is_frozen = !browser->work.lends_heap || !view->place.type->is_light;
     view->listing.missed_a_row = false;
     browser_draw(browser);
     view->listing.is_frozen = false;
@@ -47,10 +43,55 @@ static bool draw_frozen(struct browser *browser) {
 
 /* Giving way to these would only mean starting the same work again. */
 static bool waits_for_analysis(const struct browser *browser, enum action action) {
-    if (action == ACTION_FOLLOW || action == ACTION_PATH) {
+    if (action == ACTION_FOLLOW || action == ACTION_RIGHT ||
+        (action >= ACTION_PATH && action <= ACTION_WATCH)) {
         return browser_lacks_selection(browser);
     }
     return action == ACTION_TREE || action == ACTION_TYPES || action == ACTION_LEAKS;
+}
+
+/* Whether the key at most opens a view, which is refused unless that is light. */
+static bool is_harmless(const struct browser *browser, struct input input, enum action action) {
+    if (browser->prompt.action != ACTION_NONE) {
+        return browser->prompt.action != ACTION_FILTER && input.key != INPUT_ENTER;
+    }
+    switch (action) {
+    case ACTION_RIGHT:
+    case ACTION_FOLLOW:
+    case ACTION_PATH ... ACTION_WATCH:
+        return browser_view(browser)->place.type->is_light && !browser_lacks_selection(browser);
+    case ACTION_LEFT:
+    case ACTION_BACK ... ACTION_LEAKS:
+    case ACTION_SEARCH:
+    case ACTION_GO_TO:
+    case ACTION_PANE:
+    case ACTION_REDRAW:
+    case ACTION_HELP:
+        return true;
+    default:
+        return input.key != INPUT_CLICK && action == ACTION_NONE;
+    }
+}
+
+/* Does what the key asks without stopping the work. False if that cannot be done. */
+static bool serve(struct browser *browser, struct input input, enum action action) {
+    struct work *work = &browser->work;
+    if (!work->in_background || browser->typeahead_count > 0) {
+        return false;
+    }
+    if (action_only_moves(action) || input.key == INPUT_RESIZE) {
+        browser_move(browser, action);
+        return true;
+    }
+    if (!work->lends_heap || !is_harmless(browser, input, action)) {
+        return false;
+    }
+    work->was_in_the_way = false;
+    browser_handle(browser, input);
+    if (work->was_in_the_way) {
+        browser->message[0] = '\0';
+    }
+    return !work->was_in_the_way;
 }
 
 static void take_input(struct browser *browser, struct input input) {
@@ -64,11 +105,12 @@ static void take_input(struct browser *browser, struct input input) {
         browser->is_done = !stops_it;
         browser->typeahead_count = 0;
         work->interruption = INTERRUPTION_CANCELLED;
-    } else if (work->in_background && (action_only_moves(action) || input.key == INPUT_RESIZE)) {
-        browser_move(browser, action);
-        work->interruption = draw_frozen(browser) ? INTERRUPTION_NONE : INTERRUPTION_GAVE_WAY;
+    } else if (serve(browser, input, action)) {
+        work->interruption = browser->is_done          ? INTERRUPTION_CANCELLED
+                             : draw_meanwhile(browser) ? INTERRUPTION_NONE
+                                                       : INTERRUPTION_GAVE_WAY;
     } else if (input.key == INPUT_RESIZE && !browser_view(browser)) {
-        draw_frozen(browser);
+        browser_draw(browser);
     } else {
         browser->typeahead[browser->typeahead_count++] = input;
         work->in_background &= !waits_for_analysis(browser, action);
@@ -79,7 +121,9 @@ static void take_input(struct browser *browser, struct input input) {
 bool browser_progress(void *context, const char *activity, uint64_t done, uint64_t total) {
     struct browser *browser = context;
     struct work *work = &browser->work;
-    if (work->interruption == INTERRUPTION_NONE && browser_now() >= work->next_look) {
+    if (work->interruption == INTERRUPTION_NONE && !work->is_suspended &&
+        browser_now() >= work->next_look) {
+        work->is_suspended = true;
         work->activity = activity;
         work->fraction = total > 0 ? (double)done / (double)total : -1;
         browser_draw_status(browser);
@@ -89,6 +133,7 @@ bool browser_progress(void *context, const char *activity, uint64_t done, uint64
                (input = terminal_read(0)).key != INPUT_NONE) {
             take_input(browser, input);
         }
+        work->is_suspended = false;
         work->activity = NULL;
         work->next_look = browser_now() + LOOK_MILLISECONDS;
     }
@@ -97,6 +142,8 @@ bool browser_progress(void *context, const char *activity, uint64_t done, uint64
 
 bool browser_analyse(struct browser *browser, struct heap_error *error) {
     struct session *session = &browser->session;
+    /* After this stage, even a light view asks the analyses about its objects. */
+    browser->work.lends_heap = session->analysis.next <= STAGE_SUSPECTS;
     bool advanced = session_advance(session, error);
     if (!advanced && browser->work.interruption == INTERRUPTION_GAVE_WAY) {
         return false;

@@ -23,6 +23,8 @@ struct heap;
 /*
  * Called now and then during long work, on the thread that asked for it. `total` is 0 if unknown.
  * Returning false makes that call fail with HEAP_ERROR_CANCELLED; it can be made again later.
+ * Once the heap is open, the callback may read its memory, objects, fields and roots, but must not
+ * ask for an analysis that has yet to end.
  */
 typedef bool heap_progress(void *context, const char *activity, uint64_t done, uint64_t total);
 

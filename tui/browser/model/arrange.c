@@ -61,6 +61,7 @@ bool listing_search(struct listing *listing, const char *query, int direction,
         const struct row *row = listing_row(listing, item);
         if (row && row_matches(listing_section(listing, item)->table, row, &folded)) {
             listing->cursor = item;
+            listing->has_jumped = true;
             return true;
         }
     }

@@ -181,6 +181,15 @@ bool listing_select_link(struct listing *listing, struct link link) {
     return select_first(listing, &link, LINK_SEARCH_LIMIT);
 }
 
+size_t listing_start_of(const struct listing *listing, const char *table_key) {
+    for (size_t index = 0; index < listing->section_count; index++) {
+        if (has_key(&listing->sections[index], table_key)) {
+            return listing->sections[index].first_item;
+        }
+    }
+    return listing->item_count;
+}
+
 bool listing_select_row(struct listing *listing, const char *table_key, size_t row) {
     for (size_t index = 0; index < listing->section_count; index++) {
         const struct section *section = &listing->sections[index];

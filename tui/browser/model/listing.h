@@ -58,6 +58,7 @@ struct listing {
     size_t item_count;
     size_t cursor;
     size_t top;
+    bool has_jumped; /* so if the cursor is out of sight, it is brought to the middle */
 
     /* As last drawn. */
     size_t tiles_across;
@@ -97,6 +98,9 @@ void listing_select_default(struct listing *listing);
 
 /* Selects the row with this link, if it is near the start of its table. */
 bool listing_select_link(struct listing *listing, struct link link);
+
+/* The first item of the table with this key; item_count if there is no such table. */
+size_t listing_start_of(const struct listing *listing, const char *table_key);
 
 /* Selects a row of the table with this key, in a listing that is not filtered or sorted. */
 bool listing_select_row(struct listing *listing, const char *table_key, size_t row);

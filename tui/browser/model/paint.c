@@ -6,6 +6,10 @@
 #include <stdarg.h>
 #include <string.h>
 
+enum {
+    LONGEST_SPAN = 1024
+};
+
 const struct column painted_columns[] = {{.key = "text"}, {0}};
 const struct column wrapped_columns[] = {{.key = "text"}, {0}};
 
@@ -25,7 +29,7 @@ const char *glyph_of_height(double fraction) {
 }
 
 void paint(struct painting *line, enum ink ink, const char *format, ...) {
-    char text[1024];
+    char text[LONGEST_SPAN];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
@@ -40,9 +44,19 @@ void paint(struct painting *line, enum ink ink, const char *format, ...) {
 }
 
 void paint_repeated(struct painting *line, enum ink ink, const char *text, int count) {
-    for (int done = 0; done < count; done++) {
-        paint(line, ink, "%s", text);
+    char run[LONGEST_SPAN] = "";
+    for (char *end = run; count > 0 && end + strlen(text) < run + sizeof run; count--) {
+        end = stpcpy(end, text);
     }
+    paint(line, ink, "%s", run);
+}
+
+void paint_bar(struct painting *line, enum ink ink, double share, int width) {
+    struct cell bar;
+    format_bar(share, width, &bar);
+    int length = (int)strcspn(bar.text, " ");
+    paint(line, ink, "%.*s", length, bar.text);
+    paint_repeated(line, INK_DIM, glyph("·", "."), (int)strlen(bar.text) - length);
 }
 
 json_t *painting_finish(struct painting *line) {

@@ -21,6 +21,7 @@ enum ink {
     INK_CURSOR,
     INK_BAR,
     INK_BAR_STRONG,
+    INK_ALARM,
     INK_BANNER,
     INK_COUNT,
 };
@@ -40,6 +41,9 @@ struct painting {
 void paint(struct painting *line, enum ink ink, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void paint_repeated(struct painting *line, enum ink ink, const char *text, int count);
+
+/* A bar on a dotted track. */
+void paint_bar(struct painting *line, enum ink ink, double share, int width);
 
 /* Empties the line into a row's values: its `spans`, and their `text`. NULL when out of memory. */
 json_t *painting_finish(struct painting *line);

@@ -29,8 +29,10 @@ static bool run_stage(struct analysis *analysis, struct heap *heap, struct heap_
     case STAGE_CHECK:
         analysis->check = heap_check(heap, error);
         return analysis->check != NULL;
-    default:
+    case STAGE_SUSPECTS:
         return heap_suspects(heap, &analysis->suspects, error);
+    default:
+        return outline_of(heap, &analysis->outline, error);
     }
 }
 
@@ -110,7 +112,7 @@ bool session_warning(const struct session *session, char *text, size_t size) {
     }
     struct heap_info info = heap_info(session->heap);
     if (info.truncated_bytes > 0) {
-        snprintf(text, size, "Incomplete: the file is truncated by %s; %s of the heap is missing",
+        snprintf(text, size, "Incomplete: the file lacks its last %s, and the heap %s",
                  format_bytes(info.truncated_bytes).text, format_bytes(info.missing_bytes).text);
     } else if (info.missing_bytes > 0) {
         snprintf(text, size, "Incomplete: %s of the heap is missing from this dump",

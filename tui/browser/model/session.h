@@ -3,6 +3,7 @@
 #define BROWSER_SESSION_H
 
 #include "cli/invocation.h"
+#include "outline.h"
 
 #include <heap/check.h>
 #include <heap/leaks.h>
@@ -12,6 +13,7 @@ enum stage {
     STAGE_SUMMARY,
     STAGE_CHECK,
     STAGE_SUSPECTS,
+    STAGE_OUTLINE,
     STAGE_COUNT,
 };
 
@@ -23,6 +25,7 @@ struct analysis {
     struct heap_summary summary;
     const struct heap_check *check;
     struct heap_suspects suspects;
+    struct outline outline;
 };
 
 /* One capture of a live process. */

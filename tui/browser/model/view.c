@@ -30,6 +30,14 @@ struct view *view_open(const struct place *place, const struct session *session,
     if (type->select) {
         type->select(view, session);
     }
+    view->listing.has_jumped = true;
+    const struct row *row = type->if_nothing_to_follow ? view_selected_row(view) : NULL;
+    if (type->if_nothing_to_follow && place->link.kind != LINK_NONE &&
+        (!row || row->link.kind == LINK_NONE)) {
+        view_close(view);
+        return view_open(&(struct place){.type = type->if_nothing_to_follow, .link = place->link},
+                         session, error);
+    }
     return view;
 }
 

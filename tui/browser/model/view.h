@@ -12,7 +12,7 @@ struct view;
 struct place {
     const struct view_type *type;
     struct link link;      /* what it is about */
-    char text[QUERY_SIZE]; /* a command line, or the name of a type */
+    char text[QUERY_SIZE]; /* a command line, the name of a type, or a title */
 };
 
 /* Whatever is NULL has a default that suits a list of objects. */
@@ -33,10 +33,15 @@ struct view_type {
 
     bool (*pane)(struct page *page, struct view *view, const struct row *row,
                  const struct session *session, struct heap_error *error);
-    int pane_height; /* the least that it needs below the list; 0 to take only what is spare */
+    int pane_height;    /* the least that it needs below the list; 0 to take only what is spare */
+    const char *filler; /* the key of a last table, and all that the pane may push out of sight */
+    int pane_width;     /* that it needs beside the list; 0 if the list would make use of it */
+    bool is_plain;      /* it has no pane */
 
-    bool is_plain; /* it has no pane */
+    /* It reads only objects and roots, which libheap allows in the middle of an analysis. */
+    bool is_light;
 
+    const struct view_type *if_nothing_to_follow; /* opened in its place */
     const struct grid *grid;
     const struct view_type *other_form;
     const enum action *hints; /* for the key bar, ending with ACTION_NONE */

@@ -10,8 +10,21 @@ bool layout_has_headings(const struct listing *listing, const struct section *se
            !listing_is_grid(listing, section);
 }
 
-bool layout_has_gap(const struct listing *listing, const struct section *section) {
-    return section->first_item > 0 && listing->item_count > 0;
+bool layout_has_gap(const struct section *section) {
+    if (section->first_item == 0) {
+        return false;
+    }
+    /* Sentences under a painted line belong to it, as to a heading. */
+    const struct section *above = section - 1;
+    while (above->item_count == 0) {
+        above--;
+    }
+    return above->table->columns != painted_columns || section->table->columns != wrapped_columns;
+}
+
+int layout_lead_height(const struct listing *listing, const struct section *section) {
+    return layout_has_gap(section) + (section->table->title != NULL) +
+           layout_has_headings(listing, section);
 }
 
 static void count_tiles_across(struct listing *listing, struct area area) {
@@ -51,18 +64,13 @@ static int line_height(struct listing *listing, size_t item, struct area area) {
     } else if (table_wraps(section->table) && listing_row(listing, item)) {
         height = prose_height(section->table, listing_row(listing, item), area.width - 2 * MARGIN);
     }
-    if (item == section->first_item) {
-        height += layout_has_gap(listing, section) + (section->table->title != NULL) +
-                  layout_has_headings(listing, section);
-    }
-    return height;
+    return height + (item == section->first_item ? layout_lead_height(listing, section) : 0);
 }
 
-int layout_height(struct listing *listing, struct area area) {
+int layout_height(struct listing *listing, size_t end, struct area area) {
     count_tiles_across(listing, area);
     int height = 0;
-    for (size_t item = 0; item < listing->item_count && height < area.height;
-         item = next_line(listing, item)) {
+    for (size_t item = 0; item < end && height < area.height; item = next_line(listing, item)) {
         height += line_height(listing, item, area);
     }
     return MIN(height, area.height);
@@ -91,9 +99,15 @@ void layout_scroll(struct listing *listing, struct area area) {
     if (listing->item_count == 0) {
         return;
     }
+    size_t earliest = earliest_top(listing, listing->cursor, area);
     size_t top = MIN(listing->top, listing->cursor);
+    if (listing->has_jumped && (listing->top < earliest || listing->top > listing->cursor)) {
+        struct area upper_half = {.width = area.width, .height = area.height / 2 + 1};
+        top = earliest_top(listing, listing->cursor, upper_half);
+    }
+    listing->has_jumped = false;
     top = MIN(top, earliest_top(listing, listing->item_count - 1, area));
-    top = MAX(top, earliest_top(listing, listing->cursor, area));
+    top = MAX(top, earliest);
     listing->top = start_of_line(listing, top);
 }
 
@@ -176,8 +190,9 @@ static void fit_columns(struct section *section, int room) {
     memcpy(fitted.shown_widths, fitted.widths, sizeof fitted.widths);
     shrink(&fitted, room, COMFORTABLE_WIDTH);
     if (total_width(fitted.shown_widths) > room) {
-        /* The pane gives the address of the selected row. */
+        /* These say least, and the pane gives the address of the selected row. */
         leave_out(&fitted, "address");
+        leave_out(&fitted, "thread");
         memcpy(fitted.shown_widths, fitted.widths, sizeof fitted.widths);
         shrink(&fitted, room, LEGIBLE_WIDTH);
     }

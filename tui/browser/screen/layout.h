@@ -11,10 +11,13 @@ enum {
 };
 
 bool layout_has_headings(const struct listing *listing, const struct section *section);
-bool layout_has_gap(const struct listing *listing, const struct section *section);
+bool layout_has_gap(const struct section *section);
 
-/* The lines that the listing takes, counted no further than `area.height`. */
-int layout_height(struct listing *listing, struct area area);
+/* The gap, title and headings above its first row. */
+int layout_lead_height(const struct listing *listing, const struct section *section);
+
+/* The lines that the items before `end` take, counted no further than `area.height`. */
+int layout_height(struct listing *listing, size_t end, struct area area);
 
 /* Moves `top` as little as will bring the cursor into sight, leaving no room unused. */
 void layout_scroll(struct listing *listing, struct area area);

@@ -1,5 +1,6 @@
 #include "pen.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -99,6 +100,13 @@ void wrapper_init(struct wrapper *wrapper, const struct table *table, const stru
     wrapper->lines = 0;
 }
 
+/* Whether the space at `at` is the one in "18.5 MiB" or "40 B". */
+static bool joins_a_size(const char *text, size_t at) {
+    const char *unit = text + at + 1;
+    return at > 0 && isdigit((unsigned char)text[at - 1]) &&
+           (unit[0] == 'B' || (unit[0] && strncmp(unit + 1, "iB", 2) == 0));
+}
+
 bool wrapper_next(struct wrapper *wrapper, struct cell *line) {
     const char *start = wrapper->whole.text + wrapper->next;
     if (wrapper->lines > 0 && !start[0]) {
@@ -111,7 +119,7 @@ bool wrapper_next(struct wrapper *wrapper, struct cell *line) {
     while (start[length]) {
         wchar_t character = L'?';
         int size = mbtowc(&character, start + length, MB_CUR_MAX);
-        if (character == L' ') {
+        if (character == L' ' && !joins_a_size(start, length)) {
             length_at_space = length;
             width_at_space = line->width;
         }

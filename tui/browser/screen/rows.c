@@ -36,8 +36,8 @@ static enum ink ink_of_cell(const struct column *column, enum tone tone) {
         const char *key;
         enum ink ink;
     } inks[] = {
-        {"address", INK_DIM}, {"index", INK_DIM}, {"declared", INK_DIM},
-        {"type", INK_PURPLE}, {"kind", INK_TEAL},
+        {"address", INK_DIM}, {"index", INK_DIM},   {"declared", INK_DIM}, {"type", INK_PURPLE},
+        {"kind", INK_TEAL},   {"what", INK_PURPLE}, {"rule", INK_TEAL},
     };
     if (tone != TONE_PLAIN) {
         return (enum ink)tone;
@@ -47,15 +47,15 @@ static enum ink ink_of_cell(const struct column *column, enum tone tone) {
             return inks[index].ink;
         }
     }
-    return column->format == FORMAT_BAR    ? INK_BLUE
-           : column->format == FORMAT_PATH ? INK_TEAL
-                                           : INK_PLAIN;
+    return column->format == FORMAT_BAR ? INK_BLUE : INK_PLAIN;
 }
 
 static enum fit fit_of(const struct column *column) {
-    return format_is_right_aligned(column->format) ? FIT_RIGHT
-           : column->format == FORMAT_PATH         ? FIT_ENDS
-                                                   : FIT_LEFT;
+    /* Words line up at their tags. */
+    if (format_is_right_aligned(column->format) || strcmp(column->key, "raw") == 0) {
+        return FIT_RIGHT;
+    }
+    return column->format == FORMAT_PATH ? FIT_ENDS : FIT_LEFT;
 }
 
 static void format_heading(const struct column *column, const struct arrangement *arrangement,
@@ -80,9 +80,15 @@ static void draw_cells(struct canvas *canvas, const struct section *section, con
         enum ink ink = column == arrangement->sort ? INK_TITLE : INK_STRONG;
         const json_t *value = row ? json_object_get(row->values, column->key) : NULL;
         if (column->format == FORMAT_BAR && json_is_number(value)) {
-            format_bar(json_number_value(value), section->shown_widths[index], &cell);
-            ink = ink_of_cell(column, row->tone);
-        } else if (row) {
+            struct painting bar = {0};
+            paint_bar(&bar, ink_of_cell(column, row->tone), json_number_value(value),
+                      section->shown_widths[index]);
+            json_auto_t *painted = painting_finish(&bar);
+            pen_spans(&pen, json_object_get(painted, "spans"));
+            pen.x += COLUMN_GAP;
+            continue;
+        }
+        if (row) {
             format_cell(column, row->values, &cell);
             ink = ink_of_cell(column, row->tone);
         } else {
@@ -160,7 +166,7 @@ static void draw_band(struct canvas *canvas, size_t first, size_t end) {
 
 static void draw_lead(struct canvas *canvas, const struct section *section, size_t item) {
     if (item == section->first_item) {
-        canvas->line += layout_has_gap(canvas->listing, section);
+        canvas->line += layout_has_gap(section);
         if (section->table->title) {
             struct pen pen = start_line(canvas, false);
             pen_text(&pen, INK_TITLE, section->table->title);
@@ -171,6 +177,13 @@ static void draw_lead(struct canvas *canvas, const struct section *section, size
     }
 }
 
+/* A title with no row under it, or one line of a picture in a pane, would only puzzle. */
+static bool has_room_to_begin(const struct canvas *canvas, const struct section *section) {
+    int rows = !canvas->hits && section->item_count > 1 ? 2 : 1;
+    return canvas->line + layout_lead_height(canvas->listing, section) + rows <=
+           canvas->area.height;
+}
+
 void draw_listing(struct listing *listing, struct area area, struct hits *hits) {
     struct canvas canvas = {.listing = listing, .area = area, .hits = hits};
     layout_scroll(listing, area);
@@ -178,6 +191,10 @@ void draw_listing(struct listing *listing, struct area area, struct hits *hits) 
     size_t item = listing->top;
     while (item < listing->item_count && canvas.line < area.height) {
         const struct section *section = listing_section(listing, item);
+        if (item == section->first_item && item > listing->top && item != listing->cursor &&
+            !has_room_to_begin(&canvas, section)) {
+            break;
+        }
         if (item == section->first_item || item == listing->top) {
             draw_lead(&canvas, section, item);
         }

@@ -289,6 +289,7 @@ const struct view_type view_block = {
     .follow = follow_line,
     .pane = pane_of_line,
     .pane_height = 4,
+    .pane_width = WORD_PANE_WIDTH,
     .grid = &line_grid,
     .hints = HINTS(ACTION_FOLLOW, ACTION_BACK, ACTION_SEARCH),
 };

@@ -110,6 +110,7 @@ static const enum action hints[] = {
 const struct view_type view_text = {
     .build = build_bytes,
     .is_plain = true,
+    .is_light = true,
     .other_form = &view_hex,
     .hints = hints,
 };
@@ -117,6 +118,7 @@ const struct view_type view_text = {
 const struct view_type view_hex = {
     .build = build_bytes,
     .is_plain = true,
+    .is_light = true,
     .other_form = &view_object,
     .hints = hints,
 };

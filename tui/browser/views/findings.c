@@ -31,6 +31,18 @@ void paint_verdict(struct painting *line, const struct heap_check *check) {
     }
 }
 
+/* With no finding to show, what would have made one. */
+static void add_rules(struct page *page) {
+    static const struct column columns[] = {
+        {"rule", "rule", FORMAT_TEXT}, {"invariant", "what it demands", FORMAT_TEXT}, {0}};
+    page_add_table(page, (struct table){.columns = columns});
+    const struct heap_rule *rule;
+    for (size_t index = 0; (rule = heap_rule_at(index)); index++) {
+        json_t *values = json_pack("{ssss}", "rule", rule->name, "invariant", rule->invariant);
+        page_add_row(page, (struct row){.values = values});
+    }
+}
+
 static bool page_findings(struct page *page, struct heap *heap, struct heap_error *error) {
     const struct heap_check *check = heap_check(heap, error);
     if (!check) {
@@ -45,6 +57,9 @@ static bool page_findings(struct page *page, struct heap *heap, struct heap_erro
     page_hide_prose(page);
     page_set_columns(page, "findings", finding_columns);
     page_set_columns(page, "skipped", skipped_columns);
+    if (check->finding_count == 0) {
+        add_rules(page);
+    }
     return true;
 }
 
@@ -63,6 +78,7 @@ static void add_finding(struct page *page, const struct heap_finding *finding) {
         page_add_line(page, TONE_DIM, NO_LINK, "%s more follow from it or are like it.",
                       format_count(finding->folded).text);
     }
+    page_add_line(page, TONE_DIM, NO_LINK, "The rule: %s.", finding->rule->invariant);
 }
 
 const struct heap_finding *finding_at(const struct session *session, heap_addr slot) {

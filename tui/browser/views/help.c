@@ -5,7 +5,7 @@
 
 static void add_entry(struct page *page, const char *keys, const char *help) {
     struct painting line = {0};
-    paint(&line, INK_STRONG, "  %-24s", keys);
+    paint(&line, INK_STRONG, "  %-17s", keys);
     paint(&line, INK_PLAIN, "%s", help);
     page_add_painting(page, &line);
 }
@@ -53,5 +53,6 @@ const struct view_type view_help = {
     .title = "help",
     .page_of_heap = page_help,
     .is_plain = true,
+    .is_light = true,
     .hints = HINTS(ACTION_BACK, ACTION_PAGE_DOWN, ACTION_SEARCH, ACTION_FILTER),
 };

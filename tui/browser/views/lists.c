@@ -9,6 +9,7 @@
 #include <heap/regions.h>
 
 #include <inttypes.h>
+#include <stdio.h>
 
 enum {
     PATH_PANE_HEIGHT = 4,
@@ -26,32 +27,36 @@ static bool add_lead(struct page *page, const char *lead, const struct place *pl
     return true;
 }
 
+/* The breadcrumbs name each level as the one above did, and so read as a path. */
 static bool build_tree(struct page *page, const struct place *place, const struct session *session,
                        struct heap_error *error) {
     heap_id object = link_object(place->link, session->heap);
-    return (object == HEAP_NO_OBJECT ||
-            add_lead(page, "Kept alive only by", place, session, error)) &&
-           page_dominated(page, session->heap, object, error);
+    bool built =
+        (object == HEAP_NO_OBJECT || add_lead(page, "Kept alive only by", place, session, error)) &&
+        page_dominated(page, session->heap, object, error);
+    if (place->text[0]) {
+        page_set_title(page, "%.*s", HEAP_NAME_SIZE - 1, place->text);
+    }
+    return built;
 }
 
-/* Down the tree while there is any, and then into the object. */
 static bool follow_tree(struct view *view, const struct row *row, const struct session *session,
                         struct place *to, struct heap_error *error) {
     (void)view;
-    if (row->link.kind != LINK_OBJECT) {
-        return true;
+    (void)session;
+    (void)error;
+    const char *name = json_string_value(json_object_get(row->values, "held_as"));
+    if (row->link.kind == LINK_OBJECT) {
+        to->type = &view_tree;
+        snprintf(to->text, sizeof to->text, "%s", name ? name : "");
     }
-    CLEANUP(heap_objects_deinit) struct heap_objects children = {0};
-    if (!heap_dominated(session->heap, row->link.object, &children, error)) {
-        return false;
-    }
-    to->type = children.count > 0 ? &view_tree : &view_object;
     return true;
 }
 
 const struct view_type view_tree = {
     .build = build_tree,
     .follow = follow_tree,
+    .if_nothing_to_follow = &view_object,
     .pane_height = PATH_PANE_HEIGHT,
     .hints = HINTS(ACTION_FOLLOW, ACTION_BACK, ACTION_INSPECT, ACTION_PATH, ACTION_SORT,
                    ACTION_REFERRERS, ACTION_SEARCH, ACTION_FILTER),
@@ -86,7 +91,8 @@ const struct view_type view_instances = {.build = build_instances, .pane_height 
 static bool build_paths(struct page *page, const struct place *place, const struct session *session,
                         struct heap_error *error) {
     return add_lead(page, "Who holds", place, session, error) &&
-           page_paths(page, session->heap, place->link.object, error);
+           page_paths(page, session->heap, place->link.object, error) &&
+           page_add_retained(page, session, error);
 }
 
 static void select_end_of_path(struct view *view, const struct session *session) {
@@ -104,7 +110,8 @@ const struct view_type view_paths = {
 static bool build_referrers(struct page *page, const struct place *place,
                             const struct session *session, struct heap_error *error) {
     return add_lead(page, "What refers to", place, session, error) &&
-           page_referrers(page, session->heap, place->link.object, error);
+           page_referrers(page, session->heap, place->link.object, error) &&
+           page_add_retained(page, session, error);
 }
 
 const struct view_type view_referrers = {
@@ -129,6 +136,7 @@ const struct view_type view_regions = {
     .page_of_heap = page_regions,
     .pane = pane_of_region,
     .pane_height = FRAMES_PANE_HEIGHT,
+    .pane_width = WORD_PANE_WIDTH,
 };
 
 static bool build_region(struct page *page, const struct place *place,
@@ -154,6 +162,12 @@ const struct view_type view_diff = {
     .pane_height = PATH_PANE_HEIGHT,
 };
 
+static bool build_roots(struct page *page, const struct place *place, const struct session *session,
+                        struct heap_error *error) {
+    (void)place;
+    return page_roots(page, session->heap, error) && page_add_retained(page, session, error);
+}
+
 static void select_root(struct view *view, const struct session *session) {
     (void)session;
     listing_select_row(&view->listing, "roots", view->place.link.index);
@@ -161,8 +175,9 @@ static void select_root(struct view *view, const struct session *session) {
 
 const struct view_type view_roots = {
     .title = "roots",
-    .page_of_heap = page_roots,
+    .build = build_roots,
     .select = select_root,
+    .is_light = true,
 };
 
 const struct view_type view_stacks = {.title = "stacks", .page_of_heap = page_threads};

@@ -1,5 +1,4 @@
-/* The heap map: a tile for each block, as tall as the block is full. A large block takes several.
- */
+/* The heap map: a tile for each block, as tall as it is full. A large block takes several. */
 #include "views.h"
 
 #include "check/pages.h"
@@ -36,9 +35,8 @@ struct block_part {
     size_t block;
     heap_addr address;
     const char *kind;
-    double occupancy; /* of the whole block */
+    double occupancy;
     bool continues;
-    bool is_static;
 };
 
 /* Short of the tallest, so that lines of tiles stay apart. */
@@ -75,26 +73,52 @@ static bool part_row(const struct table *table, size_t index, struct row *row,
     return true;
 }
 
+typedef VECTOR(struct block_part) block_parts;
+
+static bool is_live_in(const struct heap_block *block, uint64_t part, uint64_t parts) {
+    uint64_t end = block->range.size * (part + 1) / parts;
+    for (uint64_t line = block->range.size * part / parts / MAX(block->line_bytes, 1U);
+         line < block->line_count && line * block->line_bytes < end; line++) {
+        if (block->lines[line] & HEAP_LINE_REACHABLE) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What is reachable in a large block is spread evenly over the tiles that have any of it. */
+static bool add_parts(block_parts *parts, size_t index, const struct heap_block *block) {
+    uint64_t count = MIN(MAX(block->range.size / TILE_BYTES, 1U), MOST_TILES_FOR_A_BLOCK);
+    uint64_t live_bytes = 0;
+    for (uint64_t done = 0; done < count; done++) {
+        live_bytes += is_live_in(block, done, count) ? block->range.size / count : 0;
+    }
+    double occupancy = MIN((double)block->reachable.bytes / (double)MAX(live_bytes, 1U), 1);
+    for (uint64_t done = 0; done < count; done++) {
+        struct block_part part = {
+            .block = index,
+            .address = heap_addr_plus(block->range.start, block->range.size / count / 8 * 8 * done),
+            .kind = block->kind,
+            .occupancy = is_live_in(block, done, count) ? occupancy : 0,
+            .continues = done + 1 < count,
+        };
+        if (!vector_push(parts, part)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Static data is no part of what a collector manages, so only the table lists it. */
 static bool add_tiles(struct page *page, struct heap *heap, struct heap_error *error) {
-    AUTO_VECTOR(struct block_part) parts = {0};
+    AUTO_FREE block_parts parts = {0};
     for (size_t index = 0; index < heap_block_count(heap); index++) {
         struct heap_block block;
         if (!heap_block(heap, index, &block, error)) {
             return false;
         }
-        uint64_t count = MIN(MAX(block.range.size / TILE_BYTES, 1U), MOST_TILES_FOR_A_BLOCK);
-        for (uint64_t done = 0; done < count; done++) {
-            struct block_part part = {
-                .block = index,
-                .address = heap_addr_plus(block.range.start, block.range.size / count * done),
-                .kind = block.kind,
-                .occupancy = (double)block.reachable.bytes / (double)MAX(block.range.size, 1U),
-                .continues = done + 1 < count,
-                .is_static = strcmp(block.space, "static") == 0,
-            };
-            if (!vector_push(&parts, part)) {
-                return heap_fail_memory(error);
-            }
+        if (strcmp(block.space, "static") != 0 && !add_parts(&parts, index, &block)) {
+            return heap_fail_memory(error);
         }
     }
     page_add_table(page, (struct table){
@@ -129,17 +153,9 @@ static bool page_map(struct page *page, struct heap *heap, struct heap_error *er
     return add_tiles(page, heap, error);
 }
 
-/* Static data comes first in memory, but is seldom of interest. */
-static void select_first_of_heap(struct view *view, const struct session *session) {
+static void select_first_tile(struct view *view, const struct session *session) {
     (void)session;
-    const struct page *page = &view->listing.page;
-    const struct table *tiles = &page->tables[page->table_count - 1];
-    const struct block_part *parts = tiles->context;
-    size_t index = 0;
-    while (index < tiles->row_count && parts[index].is_static) {
-        index++;
-    }
-    listing_select_row(&view->listing, "tiles", index);
+    listing_select_row(&view->listing, "tiles", 0);
 }
 
 static const struct grid block_grid = {
@@ -161,7 +177,7 @@ static const struct view_type view_block_table = {
 const struct view_type view_map = {
     .title = "heap map",
     .page_of_heap = page_map,
-    .select = select_first_of_heap,
+    .select = select_first_tile,
     .pane_height = 8,
     .grid = &block_grid,
     .other_form = &view_block_table,

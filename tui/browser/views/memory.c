@@ -10,8 +10,7 @@
 #include <sys/param.h>
 
 enum {
-    WORDS_EITHER_SIDE = 256,
-    WORDS_ABOVE_CURSOR = 4,
+    WORDS_EITHER_SIDE = 256
 };
 
 static const struct column word_columns[] = {
@@ -51,13 +50,18 @@ static bool add_word(struct page *page, const struct session *session, heap_addr
     }
     const struct heap_finding *finding = finding_at(session, slot);
     const char *reading = is_saved ? readings.items[0].meaning : "not in the dump";
+    if (slot.raw - owner.extent.start.raw < (uint64_t)owner.header_words * machine.word_size) {
+        reading = "its header";
+    }
+    char fault[HEAP_NAME_SIZE];
+    snprintf(fault, sizeof fault, "breaks the rule \"%s\"", finding ? finding->rule->name : "");
     /* clang-format off */
     json_t *values = json_pack("{sososososo}",
                                "slot", value_address(slot),
                                "address", value_address(slot),
                                "raw", is_saved ? value_word(word) : json_null(),
                                "type", value_text(owner.type),
-                               "preview", value_text(finding ? finding->rule->name : reading));
+                               "preview", value_text(finding ? fault : reading));
     /* clang-format on */
     enum tone tone = finding ? TONE_BAD : object == HEAP_NO_OBJECT ? TONE_DIM : TONE_PLAIN;
     page_add_row(page, (struct row){values, tone, link_to_object(object)});
@@ -84,7 +88,6 @@ static void select_centre(struct view *view, const struct session *session) {
     unsigned word_size = heap_info(session->heap).word_size;
     size_t centre = words_before(centre_of(&view->place, word_size), word_size);
     listing_select_row(&view->listing, "words", centre);
-    view->listing.top = centre - MIN(centre, WORDS_ABOVE_CURSOR);
 }
 
 static bool pane_of_memory(struct page *page, struct view *view, const struct row *row,
@@ -98,5 +101,7 @@ const struct view_type view_memory = {
     .select = select_centre,
     .pane = pane_of_memory,
     .pane_height = 8,
+    .pane_width = WORD_PANE_WIDTH,
+    .is_light = true,
     .hints = HINTS(ACTION_FOLLOW, ACTION_BACK, ACTION_PATH, ACTION_DECODE, ACTION_WATCH),
 };

@@ -5,7 +5,19 @@
 
 static bool build_object(struct page *page, const struct place *place,
                          const struct session *session, struct heap_error *error) {
-    return page_object(page, session->heap, place->link.object, error);
+    AUTO_PAGE struct page holding = {0};
+    if (!page_object(page, session->heap, place->link.object, error) ||
+        !page_add_holding(&holding, session, place->link.object, error)) {
+        return false;
+    }
+    /* It joins the sentences that the page opens with. */
+    struct table *opening = page->tables;
+    if (holding.tables->row_count > 0 &&
+        vector_push(&opening->stored, *holding.tables->stored.items)) {
+        json_incref(holding.tables->stored.items->values);
+        opening->row_count++;
+    }
+    return true;
 }
 
 static void select_word(struct view *view, const struct session *session) {
@@ -43,6 +55,8 @@ const struct view_type view_object = {
     .select = select_word,
     .follow = follow_word,
     .pane_height = 9,
+    .pane_width = WORD_PANE_WIDTH,
+    .is_light = true,
     .other_form = &view_text,
     .hints = HINTS(ACTION_FOLLOW, ACTION_BACK, ACTION_PATH, ACTION_REFERRERS, ACTION_DECODE,
                    ACTION_OTHER_FORM, ACTION_WATCH, ACTION_PREVIOUS_OBJECT, ACTION_NEXT_OBJECT),

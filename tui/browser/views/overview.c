@@ -19,21 +19,26 @@ static const struct column suspect_columns[] = {
     {"share", "share", FORMAT_SHARE},
     {"share", "", FORMAT_BAR},
     {"path", "held by", FORMAT_PATH},
-    {"type", "what", FORMAT_TEXT},
+    {"what", "what", FORMAT_TEXT},
+    {0},
+};
+
+static const struct column outline_columns[] = {
+    {"retained_bytes", "retained", FORMAT_BYTES},
+    {"share", "share", FORMAT_SHARE},
+    {"share", "", FORMAT_BAR},
+    {"held_as", "held as", FORMAT_PATH},
+    {"what", "what", FORMAT_TEXT},
     {0},
 };
 
 static void add_use(struct page *page, const char *name, enum ink ink, struct heap_amount amount,
                     uint64_t held_bytes) {
     double share = held_bytes > 0 ? (double)amount.bytes / (double)held_bytes : 0;
-    struct cell bar;
-    format_bar(share, BAR_WIDTH, &bar);
     struct painting line = {0};
     paint(&line, INK_PLAIN, "%-9s %10s %6.1f%%  ", name, format_bytes(amount.bytes).text,
           share * 100);
-    int length = (int)strcspn(bar.text, " ");
-    paint(&line, ink, "%.*s", length, bar.text);
-    paint_repeated(&line, INK_DIM, glyph("·", "."), (int)strlen(bar.text) - length);
+    paint_bar(&line, ink, share, BAR_WIDTH);
     if (amount.objects > 0) {
         paint(&line, INK_DIM, "  %s object%s", format_count(amount.objects).text,
               amount.objects == 1 ? "" : "s");
@@ -101,16 +106,25 @@ static void add_verdict(struct page *page, const struct session *session) {
     }
 }
 
-static json_t *suspect_kind(const struct heap_suspect *suspect, const char *type) {
-    char text[2 * HEAP_NAME_SIZE];
-    if (suspect->kind == HEAP_SUSPECT_OBJECT) {
-        snprintf(text, sizeof text, "%s", type);
-    } else {
-        snprintf(text, sizeof text, "%s%s %s",
-                 suspect->kind == HEAP_SUSPECT_CHAIN ? "list of " : "",
-                 format_count(suspect->count).text, type);
+/* A row for `count` objects like this one, without what holds them. */
+static json_t *value_holding(struct heap *heap, heap_id id, uint64_t count, bool is_chain,
+                             uint64_t bytes, struct heap_error *error) {
+    struct heap_object object;
+    uint64_t total;
+    if (!heap_describe(heap, id, &object, error) || !heap_retained_total(heap, &total, error)) {
+        return NULL;
     }
-    return value_text(text);
+    char what[2 * HEAP_NAME_SIZE];
+    if (count > 1) {
+        bool is_list = strncmp(object.type, "list", strlen("list")) == 0;
+        snprintf(what, sizeof what, "%s%s %s", is_chain ? "list of " : "", format_count(count).text,
+                 is_chain && is_list ? "cells" : object.type);
+    } else {
+        snprintf(what, sizeof what, "%s", object.type);
+    }
+    return value_or_fail(json_pack("{sososo}", "retained_bytes", value_count(bytes), "share",
+                                   value_share(bytes, total), "what", value_text(what)),
+                         error);
 }
 
 static bool add_suspects(struct page *page, const struct session *session,
@@ -119,30 +133,80 @@ static bool add_suspects(struct page *page, const struct session *session,
         add_excuse(page, session, STAGE_SUSPECTS, "Leak suspects");
         return true;
     }
-    uint64_t total;
-    if (!heap_retained_total(session->heap, &total, error)) {
-        return false;
-    }
     page_add_table(page, (struct table){
                              .key = "suspects",
                              .columns = suspect_columns,
                              .title = "Leak suspects",
-                             .if_empty = "None: memory does not pile up in any one place.",
+                             .if_empty = heap_info(session->heap).state == HEAP_TORN
+                                             ? "None in what can be read of the heap."
+                                             : "None: memory does not pile up in any one place.",
                          });
     const struct heap_suspects *suspects = &session->analysis.suspects;
     for (const struct heap_suspect *suspect = suspects->items;
          suspect < suspects->items + suspects->count; suspect++) {
-        struct heap_object object;
-        json_t *path = NULL;
-        if (!heap_describe(session->heap, suspect->object, &object, error) ||
-            !(path = value_path_to(session->heap, suspect->object, error))) {
+        json_auto_t *values =
+            value_holding(session->heap, suspect->object,
+                          suspect->kind == HEAP_SUSPECT_OBJECT ? 1 : suspect->count,
+                          suspect->kind == HEAP_SUSPECT_CHAIN, suspect->retained_bytes, error);
+        json_t *path = values ? value_path_to(session->heap, suspect->object, error) : NULL;
+        if (!path || !value_extend(values, json_pack("{so}", "path", path), error)) {
             return false;
         }
-        uint64_t bytes = suspect->retained_bytes;
-        json_t *values = json_pack("{sosososo}", "retained_bytes", value_count(bytes), "share",
-                                   value_share(bytes, total), "path", path, "type",
-                                   suspect_kind(suspect, object.type));
-        page_add_row(page, (struct row){.values = values, .link = link_to_object(suspect->object)});
+        page_add_row(page,
+                     (struct row){.values = TAKE(values), .link = link_to_object(suspect->object)});
+    }
+    return true;
+}
+
+static void paint_stems(struct painting *line, const struct outline *outline,
+                        const struct branch *branch) {
+    if (branch->depth > 0) {
+        paint_stems(line, outline, &outline->branches[branch->holder]);
+        paint(line, INK_DIM, "%s", branch->is_last ? "  " : glyph("│ ", "| "));
+    }
+}
+
+/* The lines of the tree, and then the part of the path that lies below the holder. */
+static json_t *value_branch_name(struct heap *heap, const struct outline *outline,
+                                 const struct branch *branch, struct heap_error *error) {
+    CLEANUP(heap_path_deinit) struct heap_path path = {0};
+    if (!heap_path_to(heap, branch->object, &path, error)) {
+        return NULL;
+    }
+    struct painting line = {0};
+    size_t first = 0;
+    if (branch->depth > 0) {
+        const struct branch *holder = &outline->branches[branch->holder];
+        paint_stems(&line, outline, holder);
+        paint(&line, INK_DIM, "%s", branch->is_last ? glyph("└ ", "` ") : glyph("├ ", "+ "));
+        for (size_t step = 0; step < path.count; step++) {
+            first = path.steps[step].object == holder->object ? step + 1 : first;
+        }
+    }
+    for (size_t step = first; step < path.count; step++) {
+        paint(&line, INK_PLAIN, "%s", path.steps[step].label);
+    }
+    json_auto_t *painted = painting_finish(&line);
+    return value_or_fail(json_pack("{sO}", "held_as", json_object_get(painted, "text")), error);
+}
+
+static bool add_outline(struct page *page, const struct session *session,
+                        struct heap_error *error) {
+    const struct outline *outline = &session->analysis.outline;
+    page_add_table(page, (struct table){.key = "outline",
+                                        .columns = outline_columns,
+                                        .title = "Who holds the memory"});
+    for (size_t index = 0; session_knows(session, STAGE_OUTLINE) && index < outline->count;
+         index++) {
+        const struct branch *branch = &outline->branches[index];
+        json_auto_t *values = value_holding(session->heap, branch->object, branch->cells, true,
+                                            branch->retained_bytes, error);
+        json_t *name = values ? value_branch_name(session->heap, outline, branch, error) : NULL;
+        if (!name || !value_extend(values, name, error)) {
+            return false;
+        }
+        page_add_row(page,
+                     (struct row){.values = TAKE(values), .link = link_to_object(branch->object)});
     }
     return true;
 }
@@ -156,7 +220,7 @@ static bool build_overview(struct page *page, const struct place *place,
     }
     add_memory(page, session);
     add_verdict(page, session);
-    return add_suspects(page, session, error);
+    return add_suspects(page, session, error) && add_outline(page, session, error);
 }
 
 static bool pane_of_overview(struct page *page, struct view *view, const struct row *row,
@@ -208,6 +272,10 @@ const struct view_type view_overview = {
     .select = select_culprit,
     .follow = follow_finding,
     .pane = pane_of_overview,
+    .pane_height = 6,
+    .filler = "outline",
+    .pane_width = 58,
+    .is_light = true,
     .hints = HINTS(ACTION_FOLLOW, ACTION_PATH, ACTION_TREE, ACTION_TYPES, ACTION_ROOTS,
                    ACTION_FINDINGS, ACTION_BLOCKS, ACTION_REGIONS, ACTION_STACKS, ACTION_LEAKS),
 };

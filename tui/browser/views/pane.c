@@ -25,32 +25,32 @@ void pane_add_path(struct page *page, const char *lead, json_t *path) {
     page->out_of_memory |= !values;
 }
 
-/* Only once the analysis is done, so that a pane never starts it. */
-static bool add_holding(struct page *page, const struct session *session, heap_id object,
-                        struct heap_error *error) {
+/* Only once the analysis is done, so that it never starts it. */
+bool page_add_holding(struct page *page, const struct session *session, heap_id object,
+                      struct heap_error *error) {
     if (!session_knows(session, STAGE_SUSPECTS)) {
         return true;
     }
     struct heap_retention retention;
-    if (!heap_retention(session->heap, object, &retention, error)) {
+    uint64_t total;
+    if (!heap_retention(session->heap, object, &retention, error) ||
+        !heap_retained_total(session->heap, &total, error)) {
         return false;
     }
     if (!retention.is_reachable) {
         page_add_line(page, TONE_WARNING, NO_LINK, "Garbage: no root leads to it.");
         return true;
     }
-    if (session->is_scrolling) {
-        page_add_line(page, TONE_PLAIN, NO_LINK, "Retains %s", format_bytes(retention.bytes).text);
-        return true;
+    char lead[80];
+    snprintf(lead, sizeof lead, "Retains %s (%.1f%%)%s", format_bytes(retention.bytes).text,
+             100 * (double)retention.bytes / (double)MAX(total, 1U),
+             session->is_scrolling ? "" : "; held by");
+    json_t *path = session->is_scrolling ? value_or_fail(json_array(), error)
+                                         : value_path_to(session->heap, object, error);
+    if (path) {
+        pane_add_path(page, lead, path);
     }
-    json_t *path = value_path_to(session->heap, object, error);
-    if (!path) {
-        return false;
-    }
-    char lead[64];
-    snprintf(lead, sizeof lead, "Retains %s; held by", format_bytes(retention.bytes).text);
-    pane_add_path(page, lead, path);
-    return true;
+    return path != NULL;
 }
 
 static bool add_fields(struct page *page, struct heap *heap, heap_id object, uint64_t count,
@@ -78,10 +78,16 @@ bool pane_add_object(struct page *page, const struct session *session, heap_id i
     if (!heap_describe(session->heap, id, &object, error)) {
         return false;
     }
-    page_add_line(page, TONE_STRONG, NO_LINK, "%s at 0x%" PRIx64 ", %s%s%s", object.type,
-                  object.address.raw, format_bytes(object.extent.size).text,
-                  object.site ? ", from " : "", object.site ? object.site : "");
-    if (!add_holding(page, session, id, error)) {
+    char identity[3 * HEAP_NAME_SIZE];
+    snprintf(identity, sizeof identity, "%s at 0x%" PRIx64 ", %s%s%s", object.type,
+             object.address.raw, format_bytes(object.extent.size).text,
+             object.site ? ", from " : "", object.site ? object.site : "");
+    if (page->title[0] || page->table_count > 0) {
+        page_add_line(page, TONE_STRONG, NO_LINK, "%s", identity);
+    } else {
+        page_set_title(page, "%s", identity);
+    }
+    if (!page_add_holding(page, session, id, error)) {
         return false;
     }
     if (object.contents.size > 0 || object.is_text) {

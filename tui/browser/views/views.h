@@ -6,6 +6,10 @@
 
 #define HINTS(...) ((const enum action[]){__VA_ARGS__, ACTION_NONE})
 
+enum {
+    WORD_PANE_WIDTH = 70 /* for 64 bits side by side */
+};
+
 /* Of the whole heap. */
 extern const struct view_type view_overview;
 extern const struct view_type view_types;
@@ -52,6 +56,13 @@ bool pane_of_block(struct page *page, size_t index, struct heap *heap, struct he
 /* What an object is, who holds it, and its first fields. */
 bool pane_add_object(struct page *page, const struct session *session, heap_id id,
                      struct heap_error *error);
+
+/* What it retains and who holds it, in a sentence. Nothing until the analysis has found that. */
+bool page_add_holding(struct page *page, const struct session *session, heap_id object,
+                      struct heap_error *error);
+
+/* Puts a column of retained sizes first in each table, once the analysis has found them. */
+bool page_add_retained(struct page *page, const struct session *session, struct heap_error *error);
 
 /* Takes over `path`, and adds it as a sentence. */
 void pane_add_path(struct page *page, const char *lead, json_t *path);

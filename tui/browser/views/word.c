@@ -201,5 +201,6 @@ const struct view_type view_decoding = {
     .title = "decode",
     .build = build_decoding,
     .is_plain = true,
+    .is_light = true,
     .hints = HINTS(ACTION_BACK, ACTION_WRITE),
 };
