@@ -33,13 +33,12 @@ static bool reach(struct backtracker *backtracker, struct edge edge, uint64_t di
 }
 
 static bool reach_holders(struct backtracker *backtracker, uint32_t number, uint64_t distance) {
-    const struct joins *joins = &backtracker->tree->joins;
+    struct edge_run run = joins_near(&backtracker->tree->joins, number);
     bool is_join = false;
-    for (size_t i = joins->bounds[number / BIN_SIZE + 1]; i < joins->bounds[number / BIN_SIZE];
-         i++) {
-        if (joins->edges.items[i].to == number) {
+    for (size_t i = 0; i < run.count; i++) {
+        if (run.edges[i].to == number) {
             is_join = true;
-            if (!reach(backtracker, joins->edges.items[i], distance)) {
+            if (!reach(backtracker, run.edges[i], distance)) {
                 return false;
             }
         }

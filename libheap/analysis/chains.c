@@ -135,8 +135,7 @@ static size_t advance_in_bulk(struct follower *follower, struct member *cell, he
     const char *types[SCAN_OBJECTS];
     size_t count = 0;
     for (uint32_t number = sole_heir(tree, tree->numbers[cell->id]);
-         number != 0 && count < SCAN_OBJECTS &&
-         tree->nodes[number].vertex < heap->index.object_count;
+         number != 0 && count < SCAN_OBJECTS && dominators_is_object(tree, number);
          number = sole_heir(tree, number)) {
         cells[count++] = tree->nodes[number].vertex;
     }

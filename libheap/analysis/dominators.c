@@ -22,11 +22,10 @@ static void release_tree(void *data) {
     pages_free(tree->above);
     pages_free(tree->retained_high);
     joins_deinit(&tree->joins);
-    map_deinit(&tree->external_bytes);
     map_deinit(&tree->chain_lengths);
-    pages_free(tree->order);
-    pages_free(tree->places);
-    pages_free(tree->subtree_counts);
+    for (size_t i = 0; i < DOMINATORS_GROUPINGS; i++) {
+        labels_deinit(&tree->labels[i]);
+    }
     free(tree);
 }
 
@@ -71,7 +70,8 @@ static bool measure_chunk(void *context, struct chunk chunk, struct heap_error *
     struct index_cursor cursor =
         index_cursor(&work->heap->index, (heap_id)chunk.first, (heap_id)chunk.end, false);
     struct object_batch batch;
-    while (objects_load_next(work->heap, &cursor, &batch)) {
+    while (objects_next(&cursor, &batch)) {
+        objects_measure(work->heap, &batch);
         for (size_t i = 0; i < batch.count; i++) {
             set_node(&tree, work->graph.states, batch.ids[i], batch.bytes[i]);
         }
@@ -116,23 +116,6 @@ static bool add_up(const struct work *work, struct heap_error *error) {
     return true;
 }
 
-static bool charge_buffers(const struct work *work, struct heap_error *error) {
-    struct dominators *tree = work->tree;
-    tree->count = tree->number_count - 1;
-    for (heap_id buffer = work->heap->index.object_count; buffer < work->graph.vertex_count;
-         buffer++) {
-        if (dominators_reach(tree, buffer)) {
-            uint64_t *bytes = map_insert(&tree->external_bytes, dominators_parent(tree, buffer));
-            if (!bytes) {
-                return heap_fail_memory(error);
-            }
-            *bytes += dominators_retained(tree, buffer);
-            tree->count--;
-        }
-    }
-    return true;
-}
-
 static bool compute(struct heap *heap, struct dominators *tree, struct heap_error *error) {
     CLEANUP(work_deinit) struct work work = {.heap = heap, .tree = tree};
     if (!links_settle_ephemerons(heap, error) || !buffers_init(&work.buffers, heap, error)) {
@@ -151,10 +134,11 @@ static bool compute(struct heap *heap, struct dominators *tree, struct heap_erro
     graph_drop_edges(&work.graph);
     tree->numbers = TAKE(work.graph.heads);
     tree->number_count = work.spanning.count;
+    tree->first_buffer = heap->index.object_count;
     tree->first_unrooted = work.spanning.first_unrooted;
     tree->above = semidominators_find(&work.spanning, tree->numbers, &tree->joins, heap, error);
     return tree->above && immediate_dominators(tree->above, &work.spanning, heap, error) &&
-           measure_vertices(&work, error) && add_up(&work, error) && charge_buffers(&work, error);
+           measure_vertices(&work, error) && add_up(&work, error);
 }
 
 struct dominators *dominators_of(struct heap *heap, struct heap_error *error) {
@@ -180,43 +164,21 @@ struct dominators *dominators_of(struct heap *heap, struct heap_error *error) {
     return tree;
 }
 
-struct dominators *dominators_arrange(struct heap *heap, struct heap_error *error) {
-    struct dominators *tree = dominators_of(heap, error);
-    if (!tree || tree->places) {
-        return tree;
-    }
-    AUTO_PAGES uint32_t *counts = pages_allocate(tree->number_count, sizeof *counts);
-    AUTO_PAGES uint32_t *places = pages_allocate(tree->number_count, sizeof *places);
-    AUTO_PAGES heap_id *order = pages_allocate(tree->count, sizeof *order);
-    if (!counts || !places || !order) {
-        heap_fail_memory(error);
-        return NULL;
-    }
-    /* Going up, each subtree takes the next free stretch under its parent, as an offset. */
-    struct pace pace =
-        pace_start(heap, "arranging the dominator tree", 2 * (uint64_t)tree->number_count);
-    for (uint32_t number = tree->number_count - 1; number > 0; number--) {
-        if (tree->nodes[number].vertex < heap->index.object_count) {
-            places[number] = counts[tree->above[number]];
-            counts[tree->above[number]] += ++counts[number];
+bool dominators_next_reachable(const struct dominators *tree, struct index_cursor *cursor,
+                               struct object_batch *batch) {
+    while (objects_next(cursor, batch)) {
+        size_t kept = 0;
+        for (size_t i = 0; i < batch->count; i++) {
+            batch->ids[kept] = batch->ids[i];
+            batch->refs[kept] = batch->refs[i];
+            kept += dominators_reach(tree, batch->ids[i]);
         }
-        if (!pace_advance(&pace, 1, error)) {
-            return NULL;
+        batch->count = kept;
+        if (kept > 0) {
+            return true;
         }
     }
-    for (uint32_t number = 1; number < tree->number_count; number++) {
-        if (tree->nodes[number].vertex < heap->index.object_count) {
-            places[number] += tree->above[number] == 0 ? 0 : places[tree->above[number]] + 1;
-            order[places[number]] = tree->nodes[number].vertex;
-        }
-        if (!pace_advance(&pace, 1, error)) {
-            return NULL;
-        }
-    }
-    tree->order = TAKE(order);
-    tree->subtree_counts = TAKE(counts);
-    tree->places = TAKE(places);
-    return tree;
+    return false;
 }
 
 bool heap_retention(struct heap *heap, heap_id object, struct heap_retention *out,

@@ -3,7 +3,12 @@
 #define ANALYSIS_DOMINATORS_H
 
 #include "joins.h"
+#include "labels.h"
 #include "objects.h"
+
+enum {
+    DOMINATORS_GROUPINGS = HEAP_GROUP_SITE + 1
+};
 
 struct dominator_node {
     heap_id vertex; /* an object, or past those a buffer; HEAP_NO_OBJECT for number 0 */
@@ -21,24 +26,26 @@ struct dominators {
     uint32_t *above;
     uint32_t *retained_high; /* NULL for a small heap, and otherwise mostly untouched pages */
 
-    uint32_t count; /* of reachable objects */
+    uint32_t first_buffer; /* among the vertices */
     struct joins joins;
-    struct map external_bytes; /* of buffers, by their dominator or HEAP_NO_OBJECT */
-    struct map chain_lengths;  /* of long chains, by their first cell */
-
-    /* From dominators_arrange. */
-    heap_id *order;           /* the reachable objects, each followed by all that it dominates */
-    uint32_t *places;         /* in `order`, by number */
-    uint32_t *subtree_counts; /* by number, with itself */
+    struct map chain_lengths; /* of long chains, by their first cell */
+    struct labels labels[DOMINATORS_GROUPINGS];
 };
 
 /* Computed once, and kept with the heap. NULL on failure. */
 struct dominators *dominators_of(struct heap *heap, struct heap_error *error);
-struct dominators *dominators_arrange(struct heap *heap, struct heap_error *error);
+
+/* As objects_next, passing over garbage. */
+bool dominators_next_reachable(const struct dominators *tree, struct index_cursor *cursor,
+                               struct object_batch *batch);
 
 static inline uint64_t dominators_retained_at(const struct dominators *tree, uint32_t number) {
     uint64_t high = tree->retained_high ? tree->retained_high[number] : 0;
     return high << 32 | tree->nodes[number].retained_low;
+}
+
+static inline bool dominators_is_object(const struct dominators *tree, uint32_t number) {
+    return tree->nodes[number].vertex < tree->first_buffer;
 }
 
 static inline bool dominators_reach(const struct dominators *tree, heap_id object) {
@@ -57,26 +64,6 @@ static inline heap_id dominators_parent(const struct dominators *tree, heap_id o
 
 static inline uint64_t dominators_retained(const struct dominators *tree, heap_id object) {
     return dominators_retained_at(tree, tree->numbers[object]);
-}
-
-/* These three need dominators_arrange too. */
-static inline uint32_t dominators_place(const struct dominators *tree, heap_id object) {
-    return tree->places[tree->numbers[object]];
-}
-
-static inline uint32_t dominators_subtree_count(const struct dominators *tree, heap_id object) {
-    return tree->subtree_counts[tree->numbers[object]];
-}
-
-static inline uint32_t dominators_place_after(const struct dominators *tree, heap_id object) {
-    return dominators_place(tree, object) + dominators_subtree_count(tree, object);
-}
-
-/* The buffers directly under an object in the tree. */
-static inline uint64_t dominators_external(const struct dominators *tree, heap_id object) {
-    const uint64_t *bytes =
-        tree->external_bytes.count ? map_find(&tree->external_bytes, object) : NULL;
-    return bytes ? *bytes : 0;
 }
 
 #endif

@@ -1,10 +1,26 @@
+/* Strings are compared by 64-bit hashes. Most are unique, and two sets of bits rule those out. */
+#include "bits.h"
+#include "chunks.h"
 #include "objects.h"
-#include "pace.h"
 
 #include <heap/leaks.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
+
+enum {
+    BITS_PER_TEXT = 16
+};
+
+struct text {
+    uint64_t hash;
+    heap_id object;
+} __attribute__((packed));
+
+/* Padded, so that the two threads share no cache line. */
+struct lane {
+    _Alignas(64) VECTOR(struct text) texts;
+};
 
 /* What is known of one text, packed into a value of the map. */
 union copies {
@@ -15,63 +31,83 @@ union copies {
     };
 };
 
-enum type_verdict {
-    TYPE_UNSEEN,
-    TYPE_HAS_CONTENTS,
-    TYPE_HAS_NONE,
-};
-
 struct census {
-    struct heap *heap;
-    struct map verdicts; /* by type, so that other objects need not be described */
+    const struct heap *heap;
     struct map by_hash;
+    struct lane lanes[CHUNK_LANES];
 };
 
 static void census_deinit(struct census *census) {
-    map_deinit(&census->verdicts);
     map_deinit(&census->by_hash);
+    for (size_t i = 0; i < CHUNK_LANES; i++) {
+        free(census->lanes[i].texts.items);
+    }
 }
 
-static bool has_text(struct heap *heap, heap_id object, const uint8_t *text, uint64_t size) {
-    struct object_ref ref = index_ref(&heap->index, object);
-    struct heap_object description;
-    objects_describe(heap, ref, &description);
-    return description.contents.size == size &&
-           memcmp(objects_contents(ref, &description), text, size) == 0;
+static bool hash_chunk(void *context, struct chunk chunk, struct heap_error *error) {
+    struct census *census = context;
+    const struct heap *heap = census->heap;
+    struct index_cursor cursor =
+        index_cursor(&heap->index, (heap_id)chunk.first, (heap_id)chunk.end, true);
+    struct object_batch batch;
+    while (objects_next(&cursor, &batch)) {
+        objects_find_texts(heap, &batch);
+        for (size_t i = 0; i < batch.count; i++) {
+            struct dump_span contents = batch.texts[i];
+            if (!contents.bytes || objects_is_immortal(heap, batch.refs[i].address)) {
+                continue;
+            }
+            struct text text = {XXH3_64bits(contents.bytes, contents.size), batch.ids[i]};
+            if (!vector_push(&census->lanes[chunk.lane].texts, text)) {
+                return heap_fail_memory(error);
+            }
+        }
+    }
+    return true;
 }
 
 /* False when out of memory. */
-static bool count_text(struct census *census, heap_id object, const uint8_t *text, uint64_t size) {
-    for (uint64_t key = XXH3_64bits(text, size);; key++) {
-        uint64_t *packed = map_insert(&census->by_hash, key);
-        if (!packed) {
-            return false;
-        }
+static bool count_copy(struct census *census, struct text text) {
+    uint64_t *packed = map_insert(&census->by_hash, text.hash);
+    if (packed) {
         union copies copies = {.packed = *packed};
-        if (copies.count == 0 || has_text(census->heap, copies.first, text, size)) {
-            copies.first = copies.count == 0 ? object : copies.first;
-            copies.count++;
-            *packed = copies.packed;
-            return true;
-        }
+        copies.first = copies.count == 0 || text.object < copies.first ? text.object : copies.first;
+        copies.count++;
+        *packed = copies.packed;
     }
+    return packed != NULL;
 }
 
-static bool count_object(struct census *census, heap_id object, struct object_ref ref,
-                         const char *type) {
-    uint64_t *verdict = map_insert(&census->verdicts, (uintptr_t)type);
-    if (!verdict || *verdict == TYPE_HAS_NONE) {
-        return verdict != NULL;
+static bool count_copies(struct census *census, struct heap_error *error) {
+    uint64_t total = census->lanes[0].texts.count + census->lanes[1].texts.count;
+    int shift = __builtin_clzll(total * BITS_PER_TEXT + 1);
+    AUTO_PAGES uint64_t *seen = bits_allocate(UINT64_MAX >> shift);
+    AUTO_PAGES uint64_t *seen_again = bits_allocate(UINT64_MAX >> shift);
+    if (!seen || !seen_again) {
+        return heap_fail_memory(error);
     }
-    struct heap_object description;
-    objects_describe(census->heap, ref, &description);
-    if (*verdict == TYPE_UNSEEN) {
-        *verdict = description.is_text || description.contents.size > 0 ? TYPE_HAS_CONTENTS
-                                                                        : TYPE_HAS_NONE;
+    struct pace pace = pace_start(census->heap, "comparing strings", 2 * total);
+    for (const struct lane *lane = census->lanes; lane < census->lanes + CHUNK_LANES; lane++) {
+        for (size_t i = 0; i < lane->texts.count; i++) {
+            uint64_t bit = lane->texts.items[i].hash >> shift;
+            bits_set(bits_test(seen, bit) ? seen_again : seen, bit);
+            if (!pace_advance(&pace, 1, error)) {
+                return false;
+            }
+        }
     }
-    return !description.is_text || objects_is_immortal(census->heap, ref.address) ||
-           count_text(census, object, objects_contents(ref, &description),
-                      description.contents.size);
+    for (const struct lane *lane = census->lanes; lane < census->lanes + CHUNK_LANES; lane++) {
+        for (size_t i = 0; i < lane->texts.count; i++) {
+            struct text text = lane->texts.items[i];
+            if (bits_test(seen_again, text.hash >> shift) && !count_copy(census, text)) {
+                return heap_fail_memory(error);
+            }
+            if (!pace_advance(&pace, 1, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
 }
 
 static bool outranks(const struct heap_duplicate *left, const struct heap_duplicate *right) {
@@ -104,22 +140,11 @@ static void rank(const struct heap *heap, union copies copies, struct heap_dupli
 bool heap_duplicate_strings(struct heap *heap, struct heap_duplicates *out,
                             struct heap_error *error) {
     *out = (struct heap_duplicates){0};
-    if (!heap_trace(heap, error)) {
-        return false;
-    }
     CLEANUP(census_deinit) struct census census = {.heap = heap};
-    struct pace pace = pace_start(heap, "comparing strings", heap->index.object_count);
-    struct index_cursor cursor = index_cursor(&heap->index, 0, heap->index.object_count, true);
-    struct object_batch batch;
-    while (objects_load_next(heap, &cursor, &batch)) {
-        if (!objects_name_types(heap, &batch, error) || !pace_advance(&pace, batch.count, error)) {
-            return false;
-        }
-        for (size_t i = 0; i < batch.count; i++) {
-            if (!count_object(&census, batch.ids[i], batch.refs[i], batch.types[i])) {
-                return heap_fail_memory(error);
-            }
-        }
+    struct pace pace = pace_start(heap, "reading strings", heap->index.object_count);
+    if (!heap_trace(heap, error) || !chunks_run(pace, hash_chunk, &census, error) ||
+        !count_copies(&census, error)) {
+        return false;
     }
     rank(heap, (union copies){.packed = census.by_hash.zero_key_value}, out);
     for (size_t i = 0; i < census.by_hash.capacity; i++) {

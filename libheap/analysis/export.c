@@ -3,19 +3,13 @@
 bool export_each_batch(struct export *export, export_visitor *visit, void *context,
                        struct heap_error *error) {
     struct heap *heap = export->heap;
-    struct pace pace = pace_start(heap, "exporting", export->tree->count);
-    heap_id next = 0;
-    while (next < heap->index.object_count) {
-        heap_id ids[SCAN_OBJECTS];
-        size_t count = 0;
-        for (; next < heap->index.object_count && count < SCAN_OBJECTS; next++) {
-            ids[count] = next;
-            count += dominators_reach(export->tree, next);
-        }
-        struct object_batch batch;
-        objects_load(heap, ids, count, &batch);
-        if (!objects_name_types(heap, &batch, error) || !visit(context, &batch, error) ||
-            !output_is_sound(&export->output, error) || !pace_advance(&pace, count, error)) {
+    struct pace pace = pace_start(heap, "exporting", export->tree->number_count);
+    struct index_cursor cursor = index_cursor(&heap->index, 0, heap->index.object_count, false);
+    struct object_batch batch;
+    while (dominators_next_reachable(export->tree, &cursor, &batch)) {
+        objects_measure(heap, &batch);
+        if (!visit(context, &batch, error) || !output_is_sound(&export->output, error) ||
+            !pace_advance(&pace, batch.count, error)) {
             return false;
         }
     }
@@ -30,11 +24,12 @@ static void write_csv_text(struct output *output, const char *text) {
     output_literal(output, "\"");
 }
 
-static bool write_csv_rows(void *context, const struct object_batch *batch,
-                           struct heap_error *error) {
-    (void)error;
+static bool write_csv_rows(void *context, struct object_batch *batch, struct heap_error *error) {
     struct export *export = context;
     struct output *output = &export->output;
+    if (!objects_name_types(export->heap, batch, error)) {
+        return false;
+    }
     for (size_t i = 0; i < batch->count; i++) {
         output_number(output, export_id(batch->ids[i]));
         output_literal(output, ",");

@@ -20,9 +20,8 @@ static inline uint64_t export_id(uint32_t vertex) {
     return 2 * (uint64_t)(uint32_t)(vertex + 1) + 1;
 }
 
-/* Given the reachable objects, with their types, in order of address. */
-typedef bool export_visitor(void *context, const struct object_batch *batch,
-                            struct heap_error *error);
+/* Given the reachable objects, measured, in order of address. */
+typedef bool export_visitor(void *context, struct object_batch *batch, struct heap_error *error);
 bool export_each_batch(struct export *export, export_visitor *visit, void *context,
                        struct heap_error *error);
 

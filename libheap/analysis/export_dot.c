@@ -46,8 +46,7 @@ static bool draw_object(struct drawing *drawing, heap_id object, struct heap_err
     output_address(output, description.address.raw);
     write_name(output, "\\nbytes: ", description.extent.size);
     write_name(output, ", retained: ", retention.bytes);
-    if (description.preview[0] != '\0' &&
-        (!drawing->export->options->redact || objects_is_closure(description.type))) {
+    if (description.preview[0] != '\0' && !drawing->export->options->redact) {
         size_t length = strlen(description.preview);
         output_literal(output, "\\n");
         output_escaped(output, OUTPUT_DOT, description.preview,

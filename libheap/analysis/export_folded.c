@@ -21,11 +21,10 @@ struct frame {
 };
 
 struct flames {
-    struct export *export;
     struct owners owners;
     VECTOR(struct frame) frames;
-    struct map by_key;  /* to 1 + the index */
-    uint32_t *frame_of; /* by object */
+    struct map by_key;  /* from a frame and a name to 1 + the frame that they lead to */
+    uint32_t *frame_of; /* by number */
 };
 
 static void flames_deinit(struct flames *flames) {
@@ -35,83 +34,54 @@ static void flames_deinit(struct flames *flames) {
     pages_free(flames->frame_of);
 }
 
-/* NO_FRAME when out of memory. */
-static uint32_t frame_under(struct flames *flames, uint32_t parent, const char *name) {
-    uintptr_t key[] = {parent, (uintptr_t)name};
-    uint64_t *number = map_insert(&flames->by_key, XXH3_64bits(key, sizeof key));
-    uint32_t depth = parent == NO_FRAME ? 1 : flames->frames.items[parent].depth + 1;
-    if (number && *number == 0 &&
-        vector_push(&flames->frames, (struct frame){name, parent, depth, 0})) {
-        *number = flames->frames.count;
-    }
-    return number ? (uint32_t)*number - 1 : NO_FRAME;
-}
-
 /* A type under itself, or a pair of types met again, goes back to its earlier frame. */
-static uint32_t frame_for_type(struct flames *flames, uint32_t parent, const char *type) {
-    const struct frame *frames = flames->frames.items;
+static uint32_t earlier_frame(const struct frame *frames, uint32_t parent, const char *type) {
     for (uint32_t above = parent; frames[above].parent != NO_FRAME; above = frames[above].parent) {
         if (frames[above].name == type &&
             (above == parent || frames[frames[above].parent].name == frames[parent].name)) {
             return above;
         }
     }
-    return frames[parent].depth >= MOST_FRAMES ? parent : frame_under(flames, parent, type);
+    return frames[parent].depth >= MOST_FRAMES ? parent : NO_FRAME;
 }
 
-static bool add_buffers(struct flames *flames, uint32_t holder, uint64_t bytes) {
-    uint32_t frame =
-        holder == NO_FRAME ? NO_FRAME : frame_under(flames, holder, "(external buffer)");
-    if (frame != NO_FRAME) {
-        flames->frames.items[frame].bytes += bytes;
+/* NO_FRAME when out of memory. */
+static uint32_t frame_under(struct flames *flames, uint32_t parent, const char *name) {
+    uintptr_t key[] = {parent, (uintptr_t)name};
+    uint64_t *known = map_insert(&flames->by_key, XXH3_64bits(key, sizeof key));
+    if (known && *known == 0 && parent != NO_FRAME) {
+        *known = (uint32_t)(earlier_frame(flames->frames.items, parent, name) + 1);
     }
-    return frame != NO_FRAME;
+    if (known && *known == 0) {
+        uint32_t depth = parent == NO_FRAME ? 1 : flames->frames.items[parent].depth + 1;
+        if (vector_push(&flames->frames, (struct frame){name, parent, depth, 0})) {
+            *known = flames->frames.count;
+        }
+    }
+    return known ? (uint32_t)*known - 1 : NO_FRAME;
 }
 
-static bool add_object(struct flames *flames, heap_id object, const char *type, uint64_t bytes) {
-    const struct dominators *tree = flames->export->tree;
-    heap_id dominator = dominators_parent(tree, object);
-    uint32_t parent = dominator != HEAP_NO_OBJECT
-                          ? flames->frame_of[dominator]
-                          : frame_under(flames, NO_FRAME,
-                                        owners_name(&flames->owners, flames->export->heap, object));
-    uint32_t frame = parent == NO_FRAME ? NO_FRAME : frame_for_type(flames, parent, type);
+static bool add_vertex(struct flames *flames, const struct dominators *tree, uint32_t number,
+                       const char *type) {
+    uint32_t above = tree->above[number];
+    uint32_t parent = flames->frame_of[above];
+    if (above == 0) {
+        const char *root = owners_name(&flames->owners, tree->nodes[number].vertex);
+        parent = frame_under(flames, NO_FRAME, root);
+    }
+    uint32_t frame = parent == NO_FRAME ? NO_FRAME : frame_under(flames, parent, type);
     if (frame == NO_FRAME) {
         return false;
     }
-    flames->frame_of[object] = frame;
-    flames->frames.items[frame].bytes += bytes;
-    uint64_t external = dominators_external(tree, object);
-    return external == 0 || add_buffers(flames, frame, external);
-}
-
-static bool add_objects(struct flames *flames, struct heap_error *error) {
-    struct heap *heap = flames->export->heap;
-    const struct dominators *tree = dominators_arrange(heap, error);
-    if (!tree) {
-        return false;
-    }
-    struct pace pace = pace_start(heap, "exporting", tree->count);
-    struct object_batch batch;
-    for (size_t place = 0; place < tree->count; place += batch.count) {
-        objects_load(heap, tree->order + place, tree->count - place, &batch);
-        if (!objects_name_types(heap, &batch, error) || !pace_advance(&pace, batch.count, error)) {
-            return false;
-        }
-        for (size_t i = 0; i < batch.count; i++) {
-            if (!add_object(flames, batch.ids[i], batch.types[i], batch.bytes[i])) {
-                return heap_fail_memory(error);
-            }
-        }
-    }
-    uint64_t shared = dominators_external(tree, HEAP_NO_OBJECT);
-    return shared == 0 ||
-           add_buffers(flames, frame_under(flames, NO_FRAME, flames->owners.shared), shared) ||
-           heap_fail_memory(error);
+    uint64_t retained = dominators_retained_at(tree, number);
+    flames->frame_of[number] = frame;
+    flames->frames.items[frame].bytes += retained;
+    flames->frames.items[parent].bytes -= above == 0 ? 0 : retained;
+    return true;
 }
 
 static void write_stack(struct output *output, const struct frame *frames, uint32_t last) {
-    const char *names[MOST_FRAMES + 1];
+    const char *names[MOST_FRAMES];
     size_t depth = 0;
     for (uint32_t frame = last; frame != NO_FRAME; frame = frames[frame].parent) {
         names[depth++] = frames[frame].name;
@@ -125,11 +95,21 @@ static void write_stack(struct output *output, const struct frame *frames, uint3
 }
 
 bool export_folded(struct export *export, struct heap_error *error) {
-    CLEANUP(flames_deinit) struct flames flames = {.export = export};
-    flames.frame_of = pages_allocate(export->heap->index.object_count, sizeof *flames.frame_of);
-    if (!(flames.frame_of || heap_fail_memory(error)) ||
-        !owners_init(&flames.owners, export->heap, error) || !add_objects(&flames, error)) {
+    const struct dominators *tree = export->tree;
+    const struct labels *types = labels_of(export->heap, HEAP_GROUP_TYPE, error);
+    CLEANUP(flames_deinit) struct flames flames = {0};
+    flames.frame_of = pages_allocate(tree->number_count, sizeof *flames.frame_of);
+    if (!types || !(flames.frame_of || heap_fail_memory(error)) ||
+        !owners_init(&flames.owners, export->heap, error)) {
         return false;
+    }
+    struct pace pace = pace_start(export->heap, "exporting", tree->number_count);
+    for (uint32_t number = 1; number < tree->number_count; number++) {
+        const char *type = types->names.items[types->by_number[number]];
+        if (!(add_vertex(&flames, tree, number, type) || heap_fail_memory(error)) ||
+            !pace_advance(&pace, 1, error)) {
+            return false;
+        }
     }
     for (uint32_t frame = 0; frame < flames.frames.count; frame++) {
         if (flames.frames.items[frame].bytes > 0) {

@@ -5,9 +5,11 @@
  */
 #include "bits.h"
 #include "buffers.h"
-#include "core/edges.h"
 #include "export.h"
 #include "links.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 enum {
     NODE_FIELDS = 5,
@@ -39,6 +41,15 @@ static const char preamble[] =
     "\"edge_types\":[[\"context\",\"element\",\"property\",\"internal\",\"hidden\",\"shortcut\","
     "\"weak\"],\"string_or_number\",\"node\"]},";
 
+/* How the edges from one slot of one type are named, packed into a value of a map. */
+union edge_name {
+    uint64_t packed;
+    struct {
+        enum edge_type type;
+        uint32_t number; /* a property's string, or what to add to the slot for an index */
+    };
+};
+
 struct snapshot {
     struct export *export;
     struct output *output;
@@ -50,8 +61,10 @@ struct snapshot {
     uint64_t edge_count;
     uint64_t text_count;
     uint64_t texts_written;
+    size_t next_held; /* among the edges to buffers */
     VECTOR(const char *) names;
     struct map name_places; /* to 1 + the place in `names` */
+    struct map edge_names;  /* by a hash of the type and the slot */
     bool out_of_memory;
     struct edge_walk walk;
 };
@@ -63,6 +76,7 @@ static void snapshot_deinit(struct snapshot *snapshot) {
     pages_free(snapshot->has_text);
     free(snapshot->names.items);
     map_deinit(&snapshot->name_places);
+    map_deinit(&snapshot->edge_names);
 }
 
 /* `name` must last, or be NULL for want of memory. */
@@ -79,54 +93,40 @@ static uint64_t copied_string_index(struct snapshot *snapshot, const char *name)
     return string_index(snapshot, string_pool_intern(&snapshot->export->heap->names, name));
 }
 
-static void write_row(struct output *output, const char *before, const uint64_t *numbers,
-                      size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        output_literal(output, i == 0 ? before : ",");
-        output_number(output, numbers[i]);
-    }
-}
-
 static void write_node(struct snapshot *snapshot, enum node_type type, uint64_t name,
                        uint32_t vertex, uint64_t bytes, uint64_t edge_count) {
     uint64_t numbers[NODE_FIELDS] = {type, name, export_id(vertex), bytes, edge_count};
-    write_row(snapshot->output, ",\n", numbers, NODE_FIELDS);
+    output_literal(snapshot->output, ",\n");
+    output_numbers(snapshot->output, numbers, NODE_FIELDS);
 }
 
 static void write_edge(struct snapshot *snapshot, enum edge_type type, uint64_t name,
                        uint32_t vertex) {
     uint64_t numbers[] = {type, name, (uint64_t)snapshot->ordinals[vertex] * NODE_FIELDS};
-    write_row(snapshot->output, ",\n", numbers, COUNT_OF(numbers));
+    output_literal(snapshot->output, ",\n");
+    output_numbers(snapshot->output, numbers, COUNT_OF(numbers));
 }
 
-static struct edge_walk *walk_from(struct snapshot *snapshot, heap_id object,
-                                   struct object_ref ref) {
-    snapshot->walk.ids[0] = object;
-    snapshot->walk.batch.objects[0] = ref;
-    edge_walk_start(&snapshot->walk,
-                    dominators_is_unrooted(snapshot->export->tree, object) ? 0 : 1);
-    return &snapshot->walk;
-}
-
-static bool count_objects(void *context, const struct object_batch *batch,
-                          struct heap_error *error) {
+static bool count_objects(void *context, struct object_batch *batch, struct heap_error *error) {
     (void)error;
     struct snapshot *snapshot = context;
+    struct edge_walk *walk = &snapshot->walk;
+    for (objects_start_walk(batch, walk); edge_walk_next(walk);) {
+        for (size_t i = 0; i < walk->edge_count; i++) {
+            snapshot->edge_counts[walk->edges[i].from]++;
+        }
+    }
+    objects_find_texts(snapshot->export->heap, batch);
     for (size_t i = 0; i < batch->count; i++) {
         heap_id object = batch->ids[i];
-        snapshot->ordinals[object] = snapshot->node_count++;
-        for (struct edge_walk *walk = walk_from(snapshot, object, batch->refs[i]);
-             edge_walk_next(walk);) {
-            snapshot->edge_counts[object] += (uint32_t)walk->edge_count;
+        if (dominators_is_unrooted(snapshot->export->tree, object)) {
+            snapshot->edge_counts[object] = 0;
         }
+        snapshot->ordinals[object] = snapshot->node_count++;
         snapshot->edge_count += snapshot->edge_counts[object];
-        if (snapshot->edge_counts[object] == 0 && !snapshot->export->options->redact) {
-            struct heap_object description;
-            objects_describe(snapshot->export->heap, batch->refs[i], &description);
-            if (description.is_text) {
-                bits_set(snapshot->has_text, object);
-                snapshot->text_count++;
-            }
+        if (batch->texts[i].bytes && !snapshot->export->options->redact) {
+            bits_set(snapshot->has_text, object);
+            snapshot->text_count++;
         }
     }
     return true;
@@ -151,87 +151,140 @@ static void count_buffers(struct snapshot *snapshot) {
     }
 }
 
-static bool write_object_nodes(void *context, const struct object_batch *batch,
+static bool write_object_nodes(void *context, struct object_batch *batch,
                                struct heap_error *error) {
     struct snapshot *snapshot = context;
+    if (!objects_name_types(snapshot->export->heap, batch, error)) {
+        return false;
+    }
     for (size_t i = 0; i < batch->count; i++) {
         heap_id object = batch->ids[i];
-        enum node_type type = NODE_OBJECT;
-        uint64_t name;
-        if (bits_test(snapshot->has_text, object)) {
-            type = NODE_STRING;
-            name = snapshot->texts_written++;
-        } else if (objects_is_closure(batch->types[i])) {
-            struct heap_object closure;
-            objects_describe(snapshot->export->heap, batch->refs[i], &closure);
-            type = NODE_CLOSURE;
-            name = copied_string_index(snapshot, closure.preview[0] ? closure.preview : "closure");
-        } else {
-            name = string_index(snapshot, batch->types[i]);
-        }
-        write_node(snapshot, type, name, object, batch->bytes[i], snapshot->edge_counts[object]);
+        bool is_text = bits_test(snapshot->has_text, object);
+        enum node_type type = objects_is_closure(batch->types[i]) ? NODE_CLOSURE : NODE_OBJECT;
+        uint64_t name =
+            is_text ? snapshot->texts_written++ : string_index(snapshot, batch->types[i]);
+        write_node(snapshot, is_text ? NODE_STRING : type, name, object, batch->bytes[i],
+                   snapshot->edge_counts[object]);
     }
     return !snapshot->out_of_memory || heap_fail_memory(error);
 }
 
-/* Edges come in the order of their fields, so `next_field` only ever goes forward. */
-static void write_field_edge(struct snapshot *snapshot, struct edge edge, uint64_t field_count,
-                             uint64_t *next_field) {
-    struct heap *heap = snapshot->export->heap;
-    struct heap_field field = {.object = HEAP_NO_OBJECT};
-    while (*next_field < field_count && (field.object != edge.to || field.is_weak)) {
-        heap_field(heap, edge.from, (*next_field)++, &field);
+/* An object whose edges are being written. */
+struct holder {
+    struct object_ref ref;
+    const char *type;
+    struct object_words words;
+    struct slot_finder finder;
+    uint64_t next_field; /* from which to seek an edge that its slot does not explain */
+};
+
+/* The number of an element is its index. */
+static union edge_name name_field(struct snapshot *snapshot, const struct heap_field *field,
+                                  uint64_t index) {
+    const char *bracket = strchr(field->name, '[');
+    if (field->name[0] == '\0' || bracket) {
+        index = bracket ? strtoull(bracket + 1, NULL, 10) : index;
+        return (union edge_name){.type = EDGE_ELEMENT, .number = (uint32_t)index};
     }
-    if (field.object != edge.to || field.is_weak) {
-        write_edge(snapshot, EDGE_PROPERTY, string_index(snapshot, "(data)"), edge.to);
+    uint64_t name = copied_string_index(snapshot, field->name);
+    return (union edge_name){.type = EDGE_PROPERTY, .number = (uint32_t)name};
+}
+
+/* Decodes fields, which is slow, and stores in `known` what holds for the slot in general. */
+static union edge_name name_edge(struct snapshot *snapshot, struct holder *holder,
+                                 struct link_site site, uint64_t *known) {
+    struct heap *heap = snapshot->export->heap;
+    struct heap_object description;
+    struct heap_field field;
+    objects_describe(heap, holder->ref, &description);
+    if (site.slot != LINKS_NO_SLOT && description.field_count > 0) {
+        uint64_t index = links_guess_field(heap, site, &description);
+        heap_field(heap, site.holder, index, &field);
+        if (field.address.raw == holder->ref.address.raw + (site.slot << heap->index.word_shift) &&
+            field.object == site.object && !field.is_weak) {
+            union edge_name name = name_field(snapshot, &field, index);
+            union edge_name general = name;
+            general.number -= name.type == EDGE_ELEMENT ? (uint32_t)site.slot : 0;
+            *known =
+                site.slot < LINKS_NAMED_WORDS || name.type == EDGE_ELEMENT ? general.packed : 0;
+            return name;
+        }
+    }
+    while (holder->next_field < description.field_count) {
+        heap_field(heap, site.holder, holder->next_field++, &field);
+        if (field.object == site.object && !field.is_weak) {
+            return name_field(snapshot, &field, holder->next_field - 1);
+        }
+    }
+    uint64_t data = string_index(snapshot, "(data)");
+    return (union edge_name){.type = EDGE_PROPERTY, .number = (uint32_t)data};
+}
+
+static void write_field_edge(struct snapshot *snapshot, struct holder *holder, struct edge edge,
+                             heap_addr target) {
+    uint64_t slot = links_next_slot(&holder->finder, holder->words, target);
+    uint64_t key[] = {(uintptr_t)holder->type, slot < LINKS_NAMED_WORDS ? slot : LINKS_NAMED_WORDS};
+    uint64_t *known = map_insert(&snapshot->edge_names, XXH3_64bits(key, sizeof key));
+    if (!known) {
+        snapshot->out_of_memory = true;
         return;
     }
-    const char *bracket = strchr(field.name, '[');
-    if (field.name[0] == '\0' || bracket) {
-        uint64_t index = bracket ? strtoull(bracket + 1, NULL, 10) : *next_field - 1;
-        write_edge(snapshot, EDGE_ELEMENT, index, edge.to);
-    } else {
-        write_edge(snapshot, EDGE_PROPERTY, copied_string_index(snapshot, field.name), edge.to);
+    union edge_name name = {.packed = slot == LINKS_NO_SLOT ? 0 : *known};
+    if (name.packed == 0) {
+        name = name_edge(snapshot, holder, (struct link_site){edge.from, edge.to, slot}, known);
+    } else if (name.type == EDGE_ELEMENT) {
+        name.number += (uint32_t)slot;
+    }
+    write_edge(snapshot, name.type, name.number, edge.to);
+}
+
+static void write_edges_of(struct snapshot *snapshot, const struct object_batch *batch, size_t i) {
+    struct edge_walk *walk = &snapshot->walk;
+    struct holder holder = {
+        .ref = batch->refs[i],
+        .type = batch->types[i],
+        .words = links_words_sized(snapshot->export->heap, batch->refs[i], batch->bytes[i]),
+    };
+    walk->ids[0] = batch->ids[i];
+    walk->batch.objects[0] = holder.ref;
+    for (edge_walk_start(walk, 1); edge_walk_next(walk);) {
+        for (size_t k = 0; k < walk->edge_count; k++) {
+            write_field_edge(snapshot, &holder, walk->edges[k], walk->batch.targets[k]);
+        }
+    }
+    const struct edge *held = snapshot->buffers.edges.items;
+    for (; snapshot->next_held < snapshot->buffers.edges.count &&
+           held[snapshot->next_held].from == batch->ids[i];
+         snapshot->next_held++) {
+        write_edge(snapshot, EDGE_PROPERTY, string_index(snapshot, "(buffer)"),
+                   held[snapshot->next_held].to);
     }
 }
 
-static bool write_object_edges(void *context, const struct object_batch *batch,
+static bool write_object_edges(void *context, struct object_batch *batch,
                                struct heap_error *error) {
     struct snapshot *snapshot = context;
-    const struct edge *held = snapshot->buffers.edges.items;
-    size_t held_count = snapshot->buffers.edges.count;
+    if (!objects_name_types(snapshot->export->heap, batch, error)) {
+        return false;
+    }
     for (size_t i = 0; i < batch->count; i++) {
-        heap_id object = batch->ids[i];
-        if (snapshot->edge_counts[object] == 0) {
-            continue;
-        }
-        struct heap_object holder;
-        objects_describe(snapshot->export->heap, batch->refs[i], &holder);
-        uint64_t next_field = 0;
-        for (struct edge_walk *walk = walk_from(snapshot, object, batch->refs[i]);
-             edge_walk_next(walk);) {
-            for (size_t k = 0; k < walk->edge_count; k++) {
-                write_field_edge(snapshot, walk->edges[k], holder.field_count, &next_field);
-            }
-        }
-        for (size_t k = buffers_first_edge(held, held_count, object);
-             k < held_count && held[k].from == object; k++) {
-            write_edge(snapshot, EDGE_PROPERTY, string_index(snapshot, "(buffer)"), held[k].to);
+        if (snapshot->edge_counts[batch->ids[i]] > 0) {
+            write_edges_of(snapshot, batch, i);
         }
     }
     return !snapshot->out_of_memory || heap_fail_memory(error);
 }
 
-static bool write_texts(void *context, const struct object_batch *batch, struct heap_error *error) {
+static bool write_texts(void *context, struct object_batch *batch, struct heap_error *error) {
     (void)error;
     struct snapshot *snapshot = context;
+    objects_find_texts(snapshot->export->heap, batch);
     for (size_t i = 0; i < batch->count; i++) {
+        struct dump_span text = batch->texts[i];
         if (bits_test(snapshot->has_text, batch->ids[i])) {
-            struct heap_object text;
-            objects_describe(snapshot->export->heap, batch->refs[i], &text);
             output_literal(snapshot->output, "\"");
-            output_escaped(snapshot->output, OUTPUT_JSON, objects_contents(batch->refs[i], &text),
-                           text.contents.size < LONGEST_TEXT ? text.contents.size : LONGEST_TEXT);
+            output_escaped(snapshot->output, OUTPUT_JSON, text.bytes,
+                           text.size < LONGEST_TEXT ? text.size : LONGEST_TEXT);
             output_literal(snapshot->output, "\",\n");
         }
     }
@@ -283,7 +336,8 @@ static bool write_nodes(struct snapshot *snapshot, struct heap_error *error) {
     output_literal(snapshot->output, ",\"edge_count\":");
     output_number(snapshot->output, 1 + root_edges + snapshot->edge_count);
     uint64_t root[] = {NODE_SYNTHETIC, string_index(snapshot, ""), export_id(vertex_count), 0, 1};
-    write_row(snapshot->output, ",\"trace_function_count\":0},\n\"nodes\":[", root, NODE_FIELDS);
+    output_literal(snapshot->output, ",\"trace_function_count\":0},\n\"nodes\":[");
+    output_numbers(snapshot->output, root, NODE_FIELDS);
     write_node(snapshot, NODE_SYNTHETIC, string_index(snapshot, "(GC roots)"), HEAP_NO_OBJECT, 0,
                root_edges);
     if (!export_each_batch(snapshot->export, write_object_nodes, snapshot, error)) {
@@ -300,7 +354,8 @@ static bool write_nodes(struct snapshot *snapshot, struct heap_error *error) {
 
 static bool write_edges(struct snapshot *snapshot, struct heap_error *error) {
     uint64_t to_roots[] = {EDGE_ELEMENT, 1, NODE_FIELDS};
-    write_row(snapshot->output, "],\n\"edges\":[", to_roots, COUNT_OF(to_roots));
+    output_literal(snapshot->output, "],\n\"edges\":[");
+    output_numbers(snapshot->output, to_roots, COUNT_OF(to_roots));
     return write_root_edges(snapshot, error) &&
            export_each_batch(snapshot->export, write_object_edges, snapshot, error);
 }

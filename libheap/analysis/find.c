@@ -137,7 +137,8 @@ static bool collect(struct finder *finder, id_vector *found, id_vector *garbage,
     struct pace pace = pace_start(heap, "searching", heap->index.object_count);
     struct index_cursor cursor = index_cursor(&heap->index, 0, heap->index.object_count, false);
     struct object_batch batch;
-    while (objects_load_next(heap, &cursor, &batch)) {
+    while (objects_next(&cursor, &batch)) {
+        objects_measure(heap, &batch);
         if ((finder->query->type && !objects_name_types(heap, &batch, error)) ||
             !pace_advance(&pace, batch.count, error)) {
             return false;

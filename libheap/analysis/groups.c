@@ -1,107 +1,86 @@
-#include "owners.h"
+#include "labels.h"
 #include "pace.h"
 #include "ranking.h"
 
-/* Goes through the members of every group, in the arranged order of the dominator tree. */
-struct census {
-    struct heap *heap;
-    const struct dominators *tree;
-    enum heap_grouping grouping;
-    struct owners owners;
-    const char *unknown_site;
-    struct pace pace;
-    uint32_t next_place;
-    struct object_batch batch;
-    const char *names[SCAN_OBJECTS]; /* of the batch's groups; NULL for an object in none */
+#include <support/pages.h>
+
+/* An order of the numbers in which each is followed by all that it dominates. */
+struct arrangement {
+    uint32_t *order;
+    uint32_t *counts; /* by number: how many it dominates, with itself */
 };
 
-static void census_deinit(struct census *census) {
-    owners_deinit(&census->owners);
+static void arrangement_deinit(struct arrangement *arrangement) {
+    pages_free(arrangement->order);
+    pages_free(arrangement->counts);
 }
 
-static bool census_init(struct census *census, struct heap *heap, enum heap_grouping grouping,
-                        struct heap_error *error) {
-    census->heap = heap;
-    census->grouping = grouping;
-    census->tree = dominators_arrange(heap, error);
-    if (!census->tree ||
-        (grouping == HEAP_GROUP_ROOT && !owners_init(&census->owners, heap, error))) {
-        return false;
+static bool arrange(struct arrangement *out, const struct dominators *tree, struct pace *pace,
+                    struct heap_error *error) {
+    AUTO_PAGES uint32_t *places = pages_allocate(tree->number_count, sizeof *places);
+    out->order = pages_allocate(tree->number_count, sizeof *out->order);
+    out->counts = pages_allocate(tree->number_count, sizeof *out->counts);
+    if (!places || !out->order || !out->counts) {
+        return heap_fail_memory(error);
     }
-    census->pace = pace_start(heap, "grouping objects", census->tree->count);
-    census->unknown_site = string_pool_intern(&heap->names, "(site not recorded)");
-    return census->unknown_site || heap_fail_memory(error);
-}
-
-static bool census_next(struct census *census, struct heap_error *error) {
-    const struct dominators *tree = census->tree;
-    struct object_batch *batch = &census->batch;
-    objects_load(census->heap, tree->order + census->next_place, tree->count - census->next_place,
-                 batch);
-    census->next_place += (uint32_t)batch->count;
-    if ((census->grouping == HEAP_GROUP_TYPE && !objects_name_types(census->heap, batch, error)) ||
-        (census->grouping == HEAP_GROUP_SITE && !objects_name_sites(census->heap, batch, error))) {
-        return false;
-    }
-    for (size_t i = 0; i < batch->count; i++) {
-        if (census->grouping == HEAP_GROUP_TYPE) {
-            census->names[i] = batch->types[i];
-        } else if (census->grouping == HEAP_GROUP_SITE) {
-            census->names[i] = batch->sites[i] ? batch->sites[i] : census->unknown_site;
-        } else if (dominators_parent(tree, batch->ids[i]) == HEAP_NO_OBJECT) {
-            census->names[i] = owners_name(&census->owners, census->heap, batch->ids[i]);
-        } else {
-            census->names[i] = NULL;
-        }
-    }
-    return pace_advance(&census->pace, batch->count, error);
-}
-
-struct tally {
-    VECTOR(struct heap_group) groups;
-    VECTOR(uint32_t) covered_until; /* by group: the end of its last outermost member's subtree */
-    struct map by_name;             /* to 1 + its index */
-    size_t current;
-};
-
-static void tally_deinit(struct tally *tally) {
-    free(tally->groups.items);
-    free(tally->covered_until.items);
-    map_deinit(&tally->by_name);
-}
-
-/* False when out of memory. */
-static bool make_current(struct tally *tally, const char *name) {
-    uint64_t *number = map_insert(&tally->by_name, (uintptr_t)name);
-    if (number && *number == 0 && vector_push(&tally->covered_until, 0) &&
-        vector_push(&tally->groups, (struct heap_group){.name = name, .largest = HEAP_NO_OBJECT})) {
-        *number = tally->groups.count;
-    }
-    tally->current = number ? *number - 1 : SIZE_MAX;
-    return tally->current != SIZE_MAX;
-}
-
-static bool tally_batch(struct tally *tally, const struct census *census) {
-    const struct dominators *tree = census->tree;
-    for (size_t i = 0; i < census->batch.count; i++) {
-        /* An object in no group lies under the last member, and so under its root. */
-        if (census->names[i] && !make_current(tally, census->names[i])) {
+    /* Going up, each subtree takes the next free stretch under its parent, as an offset. */
+    for (uint32_t number = tree->number_count - 1; number > 0; number--) {
+        places[number] = out->counts[tree->above[number]];
+        out->counts[tree->above[number]] += ++out->counts[number];
+        if (!pace_advance(pace, 1, error)) {
             return false;
         }
-        struct heap_group *group = &tally->groups.items[tally->current];
-        group->amount.objects++;
-        group->amount.bytes += census->batch.bytes[i];
-        uint32_t place = census->next_place - (uint32_t)(census->batch.count - i);
-        if (place < tally->covered_until.items[tally->current]) {
-            continue;
+    }
+    for (uint32_t number = 1; number < tree->number_count; number++) {
+        places[number] += places[tree->above[number]] + 1;
+        out->order[places[number]] = number;
+        if (!pace_advance(pace, 1, error)) {
+            return false;
         }
-        heap_id object = census->batch.ids[i];
-        uint64_t retained = dominators_retained(tree, object);
-        tally->covered_until.items[tally->current] = place + dominators_subtree_count(tree, object);
-        group->retained_bytes += retained;
-        if (group->largest == HEAP_NO_OBJECT ||
-            retained > dominators_retained(tree, group->largest)) {
-            group->largest = object;
+    }
+    return true;
+}
+
+static bool add_amounts(struct heap_group *groups, const struct dominators *tree,
+                        const uint32_t *labels, struct pace *pace, struct heap_error *error) {
+    for (uint32_t number = 1; number < tree->number_count; number++) {
+        uint64_t retained = dominators_retained_at(tree, number);
+        bool is_object = dominators_is_object(tree, number);
+        groups[labels[number]].amount.objects += is_object;
+        groups[labels[number]].amount.bytes += is_object ? retained : 0;
+        groups[labels[tree->above[number]]].amount.bytes -= retained;
+        if (!pace_advance(pace, 1, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Only the members that no other member dominates count. */
+static bool add_retained(struct heap_group *groups, const struct dominators *tree,
+                         const struct labels *labels, struct pace *pace, struct heap_error *error) {
+    CLEANUP(arrangement_deinit) struct arrangement arrangement = {0};
+    AUTO_FREE struct outermost {
+        uint32_t covered_until; /* the place after the last one's subtree */
+        uint64_t most_retained;
+    } *outermost = calloc(labels->names.count, sizeof *outermost);
+    if (!(outermost || heap_fail_memory(error)) || !arrange(&arrangement, tree, pace, error)) {
+        return false;
+    }
+    for (uint32_t place = 1; place < tree->number_count; place++) {
+        uint32_t number = arrangement.order[place];
+        uint32_t label = labels->by_number[number];
+        if (place >= outermost[label].covered_until) {
+            uint64_t retained = dominators_retained_at(tree, number);
+            outermost[label].covered_until = place + arrangement.counts[number];
+            groups[label].retained_bytes += retained;
+            if (retained > outermost[label].most_retained && dominators_is_object(tree, number)) {
+                outermost[label].most_retained = retained;
+                groups[label].largest = tree->nodes[number].vertex;
+            }
+        }
+        if (!pace_advance(pace, 1, error)) {
+            return false;
         }
     }
     return true;
@@ -117,26 +96,27 @@ static int compare_groups(const void *left_pointer, const void *right_pointer) {
 bool heap_group(struct heap *heap, enum heap_grouping grouping, struct heap_groups *out,
                 struct heap_error *error) {
     *out = (struct heap_groups){0};
-    CLEANUP(census_deinit) struct census census = {0};
-    CLEANUP(tally_deinit) struct tally tally = {0};
-    if (!census_init(&census, heap, grouping, error)) {
+    const struct labels *labels = labels_of(heap, grouping, error);
+    if (!labels) {
         return false;
     }
-    while (census.next_place < census.tree->count) {
-        if (!census_next(&census, error) ||
-            !(tally_batch(&tally, &census) || heap_fail_memory(error))) {
-            return false;
-        }
+    const struct dominators *tree = dominators_of(heap, error);
+    AUTO_FREE struct heap_group *groups = calloc(labels->names.count, sizeof *groups);
+    if (!groups) {
+        return heap_fail_memory(error);
     }
-    uint64_t shared_buffers = dominators_external(census.tree, HEAP_NO_OBJECT);
-    if (grouping == HEAP_GROUP_ROOT && shared_buffers > 0) {
-        if (!make_current(&tally, census.owners.shared)) {
-            return heap_fail_memory(error);
-        }
-        tally.groups.items[tally.current].retained_bytes += shared_buffers;
+    for (size_t i = 0; i < labels->names.count; i++) {
+        groups[i] = (struct heap_group){.name = labels->names.items[i], .largest = HEAP_NO_OBJECT};
     }
-    vector_sort(&tally.groups, compare_groups);
-    *out = (struct heap_groups){.items = TAKE(tally.groups.items), .count = tally.groups.count};
+    struct pace pace = pace_start(heap, "grouping objects", 4 * (uint64_t)tree->number_count);
+    if (!add_amounts(groups, tree, labels->by_number, &pace, error) ||
+        !add_retained(groups, tree, labels, &pace, error)) {
+        return false;
+    }
+    size_t count = labels->names.count - 1;
+    groups[LABEL_NONE] = groups[count];
+    qsort(groups, count, sizeof *groups, compare_groups);
+    *out = (struct heap_groups){.items = TAKE(groups), .count = count};
     return true;
 }
 
@@ -148,21 +128,22 @@ void heap_groups_deinit(struct heap_groups *groups) {
 bool heap_group_members(struct heap *heap, enum heap_grouping grouping, const char *name,
                         struct heap_objects *out, struct heap_error *error) {
     *out = (struct heap_objects){0};
-    CLEANUP(census_deinit) struct census census = {0};
-    AUTO_FREE id_vector members = {0};
-    name = string_pool_intern(&heap->names, name);
-    if (!(name || heap_fail_memory(error)) || !census_init(&census, heap, grouping, error)) {
+    const struct labels *labels = labels_of(heap, grouping, error);
+    if (!labels) {
         return false;
     }
-    while (census.next_place < census.tree->count) {
-        if (!census_next(&census, error)) {
-            return false;
-        }
-        for (size_t i = 0; i < census.batch.count; i++) {
-            if (census.names[i] == name && !vector_push(&members, census.batch.ids[i])) {
-                return heap_fail_memory(error);
-            }
+    const struct dominators *tree = dominators_of(heap, error);
+    uint32_t label = LABEL_NONE + 1;
+    while (label < labels->names.count && strcmp(labels->names.items[label], name) != 0) {
+        label++;
+    }
+    AUTO_FREE ranked_vector members = {0};
+    for (uint32_t number = 1; number < tree->number_count; number++) {
+        if (labels->by_number[number] == label && dominators_is_object(tree, number) &&
+            (grouping != HEAP_GROUP_ROOT || tree->above[number] == 0) &&
+            !vector_push(&members, number)) {
+            return heap_fail_memory(error);
         }
     }
-    return ranking_publish(census.tree, &members, out, error);
+    return ranking_publish(tree, &members, out, error);
 }

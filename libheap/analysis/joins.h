@@ -20,6 +20,20 @@ struct joins {
     size_t *bounds; /* NULL if the graph has too many joins for them to be worth keeping */
 };
 
+struct edge_run {
+    const struct edge *edges;
+    size_t count;
+};
+
+/* The edges into `number`, among those into its neighbours. */
+static inline struct edge_run joins_near(const struct joins *joins, uint32_t number) {
+    if (!joins->bounds) {
+        return (struct edge_run){0};
+    }
+    const size_t *bounds = &joins->bounds[number / BIN_SIZE];
+    return (struct edge_run){joins->edges.items + bounds[1], bounds[0] - bounds[1]};
+}
+
 static inline void joins_deinit(struct joins *joins) {
     free(joins->edges.items);
     free(joins->bounds);

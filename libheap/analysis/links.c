@@ -26,22 +26,7 @@ bool links_holds(const struct heap *heap, heap_id holder, const struct heap_fiel
 struct object_words links_words_of(const struct heap *heap, struct object_ref object) {
     uint64_t bytes;
     heap->backend->measure(heap, &object, 1, &bytes);
-    const struct extent *extent = index_nearest_extent(&heap->index, object.address);
-    uint64_t room = heap_range_end(extent->range).raw - object.address.raw;
-    return (struct object_words){
-        .bytes = object.bytes,
-        .count = (bytes < room ? bytes : room) >> heap->index.word_shift,
-        .machine = dump_info(heap->dump)->machine,
-    };
-}
-
-uint64_t links_slot_of(struct object_words words, heap_addr target) {
-    for (uint64_t slot = 0; slot < words.count; slot++) {
-        if (links_word_may_refer(links_word_at(words, slot), target, words.machine.word_size)) {
-            return slot;
-        }
-    }
-    return LINKS_NO_SLOT;
+    return links_words_sized(heap, object, bytes);
 }
 
 const char *links_label(struct heap *heap, uint64_t index, const struct heap_field *field) {

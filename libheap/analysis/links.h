@@ -24,7 +24,7 @@ static inline bool links_word_may_refer(uint64_t word, heap_addr target, unsigne
            (decode_tagref64_is_ref(word) && decode_tagref64_target(word).raw == target.raw);
 }
 
-/* The words of an object from its address on, and perhaps a few more that are safe to read. */
+/* The words of an object from its address on. */
 struct object_words {
     const uint8_t *bytes;
     uint64_t count;
@@ -33,12 +33,58 @@ struct object_words {
 
 struct object_words links_words_of(const struct heap *heap, struct object_ref object);
 
+/* The same for an object that has been measured. */
+static inline struct object_words links_words_sized(const struct heap *heap,
+                                                    struct object_ref object, uint64_t bytes) {
+    return (struct object_words){
+        .bytes = object.bytes,
+        .count = (bytes - heap->backend->header_offset) >> heap->index.word_shift,
+        .machine = dump_info(heap->dump)->machine,
+    };
+}
+
 static inline uint64_t links_word_at(struct object_words words, uint64_t slot) {
     return decode_word(words.machine, words.bytes + slot * words.machine.word_size);
 }
 
-/* The first of the words that may refer to `target`. */
-uint64_t links_slot_of(struct object_words words, heap_addr target);
+/* The first of the words, from `slot` on, that may refer to `target`. */
+static inline uint64_t links_slot_from(struct object_words words, uint64_t slot, heap_addr target) {
+    for (; slot < words.count; slot++) {
+        if (links_word_may_refer(links_word_at(words, slot), target, words.machine.word_size)) {
+            return slot;
+        }
+    }
+    return LINKS_NO_SLOT;
+}
+
+static inline uint64_t links_slot_of(struct object_words words, heap_addr target) {
+    return links_slot_from(words, 0, target);
+}
+
+enum {
+    LINKS_NAMED_WORDS = 1024 /* past which an object's words are taken to be an array's elements */
+};
+
+/* Follows the edges of a walk through the words of their holders. A zeroed one is ready. */
+struct slot_finder {
+    const uint8_t *holder;
+    uint64_t next;
+};
+
+/* An object's references come in order, so all of them together cost one pass over it. */
+static inline uint64_t links_next_slot(struct slot_finder *finder, struct object_words words,
+                                       heap_addr target) {
+    if (finder->holder != words.bytes) {
+        *finder = (struct slot_finder){.holder = words.bytes};
+    }
+    uint64_t slot = target.raw == 0 ? LINKS_NO_SLOT : links_slot_from(words, finder->next, target);
+    if (slot != LINKS_NO_SLOT) {
+        finder->next = slot + 1;
+    } else if (words.count > LINKS_NAMED_WORDS) {
+        finder->next = words.count;
+    }
+    return slot;
+}
 
 struct link_site {
     heap_id holder;

@@ -19,6 +19,7 @@ libheap_sources += files(
   'immediate.c',
   'kinds.c',
   'kinds_count.c',
+  'labels.c',
   'links.c',
   'objects.c',
   'output.c',

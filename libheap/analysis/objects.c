@@ -28,21 +28,6 @@ void objects_locate(const struct heap *heap, const heap_id *ids, size_t count,
     }
 }
 
-void objects_load(const struct heap *heap, const heap_id *ids, size_t count,
-                  struct object_batch *batch) {
-    batch->count = count < SCAN_OBJECTS ? count : SCAN_OBJECTS;
-    memcpy(batch->ids, ids, batch->count * sizeof *ids);
-    objects_locate(heap, ids, batch->count, batch->refs);
-    heap->backend->measure(heap, batch->refs, batch->count, batch->bytes);
-}
-
-bool objects_load_next(const struct heap *heap, struct index_cursor *cursor,
-                       struct object_batch *batch) {
-    batch->count = index_cursor_next(cursor, batch->refs, batch->ids);
-    heap->backend->measure(heap, batch->refs, batch->count, batch->bytes);
-    return batch->count > 0;
-}
-
 bool objects_name_types(struct heap *heap, struct object_batch *batch, struct heap_error *error) {
     return heap->backend->name_types(heap, batch->refs, batch->count, batch->types) ||
            heap_fail_memory(error);
@@ -50,7 +35,7 @@ bool objects_name_types(struct heap *heap, struct object_batch *batch, struct he
 
 bool objects_name_sites(struct heap *heap, struct object_batch *batch, struct heap_error *error) {
     if (!heap->backend->name_sites) {
-        memset(batch->sites, 0, sizeof batch->sites);
+        memset(batch->sites, 0, batch->count * sizeof *batch->sites);
         return true;
     }
     return heap->backend->name_sites(heap, batch->refs, batch->count, batch->sites) ||

@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_OBJECTS_H
 #define ANALYSIS_OBJECTS_H
 
-#include "core/model.h"
+#include "core/edges.h"
 
 #include <heap/retained.h>
 
@@ -32,13 +32,30 @@ struct object_batch {
     uint64_t bytes[SCAN_OBJECTS];
     const char *types[SCAN_OBJECTS];
     const char *sites[SCAN_OBJECTS];
+    struct dump_span texts[SCAN_OBJECTS];
 };
 
-/* Each fills in count, ids, refs and bytes. One takes the first of `ids`, as many as fit. */
-void objects_load(const struct heap *heap, const heap_id *ids, size_t count,
-                  struct object_batch *batch);
-bool objects_load_next(const struct heap *heap, struct index_cursor *cursor,
-                       struct object_batch *batch);
+/* Fills in count, ids and refs. False at the end. */
+static inline bool objects_next(struct index_cursor *cursor, struct object_batch *batch) {
+    batch->count = index_cursor_next(cursor, batch->refs, batch->ids);
+    return batch->count > 0;
+}
+
+static inline void objects_measure(const struct heap *heap, struct object_batch *batch) {
+    heap->backend->measure(heap, batch->refs, batch->count, batch->bytes);
+}
+
+static inline void objects_find_texts(const struct heap *heap, struct object_batch *batch) {
+    heap->backend->find_texts(heap, batch->refs, batch->count, batch->texts);
+}
+
+static inline void objects_start_walk(const struct object_batch *batch, struct edge_walk *walk) {
+    for (size_t i = 0; i < batch->count; i++) {
+        walk->ids[i] = batch->ids[i];
+        walk->batch.objects[i] = batch->refs[i];
+    }
+    edge_walk_start(walk, batch->count);
+}
 
 bool objects_name_types(struct heap *heap, struct object_batch *batch, struct heap_error *error);
 bool objects_name_sites(struct heap *heap, struct object_batch *batch, struct heap_error *error);

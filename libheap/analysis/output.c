@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-static void drain(struct output *output) {
+void output_drain(struct output *output) {
     if (output->failure == 0 &&
         fwrite(output->buffer, 1, output->used, output->stream) != output->used) {
         output->failure = errno != 0 ? errno : EIO;
@@ -10,39 +10,37 @@ static void drain(struct output *output) {
     output->used = 0;
 }
 
-static inline void put(struct output *output, char character) {
-    if (output->used == OUTPUT_CAPACITY) {
-        drain(output);
-    }
-    output->buffer[output->used++] = character;
-}
-
-void output_literal(struct output *output, const char *text) {
-    for (; *text != '\0'; text++) {
-        put(output, *text);
-    }
-}
-
 /* Several times as fast as printf, which would take most of an export's time. */
-static inline void put_digits(struct output *output, uint64_t number, unsigned base,
-                              size_t fewest) {
-    char digits[20];
-    size_t count = 0;
-    for (; number != 0 || count < fewest; number /= base) {
-        digits[count++] = "0123456789abcdef"[number % base];
-    }
-    while (count > 0) {
-        put(output, digits[--count]);
-    }
+static inline void put_digits(struct output *output, uint64_t number, unsigned base) {
+    enum {
+        MOST_DIGITS = 24
+    };
+    char digits[2 * MOST_DIGITS] = {0};
+    char *first = digits + MOST_DIGITS;
+    do {
+        *--first = "0123456789abcdef"[number % base];
+        number /= base;
+    } while (number != 0);
+    /* A copy of a fixed size needs no call. */
+    output_bytes(output, first, MOST_DIGITS);
+    output->used -= (size_t)(first - digits);
 }
 
 void output_number(struct output *output, uint64_t number) {
-    put_digits(output, number, 10, 1);
+    put_digits(output, number, 10);
+}
+
+void output_numbers(struct output *output, const uint64_t *numbers, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        put_digits(output, numbers[i], 10);
+        output_literal(output, ",");
+    }
+    output->used--;
 }
 
 void output_address(struct output *output, uint64_t address) {
     output_literal(output, "0x");
-    put_digits(output, address, 16, 1);
+    put_digits(output, address, 16);
 }
 
 /* The length of the well-formed UTF-8 character of several bytes at `text`, or 0. */
@@ -87,27 +85,41 @@ static void put_byte(struct output *output, enum output_dialect dialect, uint8_t
     if (instead) {
         output_literal(output, instead);
     } else if (byte >= ' ' && byte < 0x7f) {
-        put(output, (char)byte);
+        output_bytes(output, &byte, 1);
     } else {
         if (dialect == OUTPUT_JSON) {
             output_literal(output, byte < 0x80 ? "\\u00" : "\\\\x");
         } else {
             output_literal(output, dialect == OUTPUT_DOT ? "\\\\x" : "\\x");
         }
-        put_digits(output, byte, 16, 2);
+        put_digits(output, byte / 16, 16);
+        put_digits(output, byte % 16, 16);
     }
+}
+
+/* How many of the first bytes mean themselves in every dialect, up to a bufferful. */
+static size_t plain_length(const uint8_t *text, size_t size) {
+    static const bool is_plain[256] = {
+        [' ' ... '!'] = true, ['#' ... '%'] = true, ['\'' ... ':'] = true,
+        ['<' ... '['] = true, [']' ... '~'] = true,
+    };
+    size_t length = 0;
+    while (length < size && length < OUTPUT_CAPACITY && is_plain[text[length]]) {
+        length++;
+    }
+    return length;
 }
 
 void output_escaped(struct output *output, enum output_dialect dialect, const void *text,
                     size_t size) {
     const uint8_t *bytes = text;
     for (size_t at = 0; at < size;) {
-        size_t length = bytes[at] < 0x80 ? 0 : multibyte_length(bytes + at, size - at);
+        size_t length = (bytes[at] < 0x80 ? plain_length : multibyte_length)(bytes + at, size - at);
         if (length == 0) {
             put_byte(output, dialect, bytes[at++]);
-        }
-        for (; length > 0; length--) {
-            put(output, (char)bytes[at++]);
+        } else {
+            output_bytes(output, bytes + at, length);
+            at += length;
         }
     }
 }
@@ -119,7 +131,7 @@ bool output_is_sound(const struct output *output, struct heap_error *error) {
 }
 
 bool output_finish(struct output *output, struct heap_error *error) {
-    drain(output);
+    output_drain(output);
     if (output->failure == 0 && fflush(output->stream) != 0) {
         output->failure = errno;
     }

@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    OUTPUT_CAPACITY = 1 << 14
+    OUTPUT_CAPACITY = 1 << 16
 };
 
 struct output {
@@ -27,8 +27,24 @@ enum output_dialect {
     OUTPUT_DOT,    /* inside a quoted label */
 };
 
-void output_literal(struct output *output, const char *text);
+void output_drain(struct output *output);
+
+/* `size` is at most OUTPUT_CAPACITY. */
+static inline void output_bytes(struct output *output, const void *bytes, size_t size) {
+    if (size > OUTPUT_CAPACITY - output->used) {
+        output_drain(output);
+    }
+    memcpy(output->buffer + output->used, bytes, size);
+    output->used += size;
+}
+
+static inline void output_literal(struct output *output, const char *text) {
+    output_bytes(output, text, strlen(text));
+}
+
 void output_number(struct output *output, uint64_t number);
+/* One or more, with commas between them. */
+void output_numbers(struct output *output, const uint64_t *numbers, size_t count);
 void output_address(struct output *output, uint64_t address);
 void output_escaped(struct output *output, enum output_dialect dialect, const void *text,
                     size_t size);

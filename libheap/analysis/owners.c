@@ -23,6 +23,7 @@ static const char *add_name(struct heap *heap, const char *names, uint64_t earli
 
 bool owners_init(struct owners *owners, struct heap *heap, struct heap_error *error) {
     *owners = (struct owners){
+        .heap = heap,
         .shared = string_pool_intern(&heap->names, "(shared by several roots)"),
         .static_data = string_pool_intern(&heap->names, HEAP_STATIC_DATA),
     };
@@ -53,11 +54,13 @@ void owners_deinit(struct owners *owners) {
     map_deinit(&owners->by_object);
 }
 
-const char *owners_name(const struct owners *owners, const struct heap *heap, heap_id object) {
-    const uint64_t *name = map_find(&owners->by_object, object);
+const char *owners_name(const struct owners *owners, heap_id vertex) {
+    const struct heap *heap = owners->heap;
+    const uint64_t *name = map_find(&owners->by_object, vertex);
     if (name) {
         return (const char *)(uintptr_t)*name;
     }
-    return objects_is_immortal(heap, heap_object_address(heap, object)) ? owners->static_data
-                                                                        : owners->shared;
+    bool is_static = vertex < heap->index.object_count && heap->immortal_spaces != 0 &&
+                     objects_is_immortal(heap, heap_object_address(heap, vertex));
+    return is_static ? owners->static_data : owners->shared;
 }

@@ -6,6 +6,7 @@
 
 /* A zeroed one is empty. */
 struct owners {
+    const struct heap *heap;
     struct map by_object; /* to the name, as an integer */
     const char *shared;   /* for what no root holds directly */
     const char *static_data;
@@ -15,7 +16,7 @@ struct owners {
 bool owners_init(struct owners *owners, struct heap *heap, struct heap_error *error);
 void owners_deinit(struct owners *owners);
 
-/* From heap->names. */
-const char *owners_name(const struct owners *owners, const struct heap *heap, heap_id object);
+/* From heap->names. `vertex` may be a buffer. */
+const char *owners_name(const struct owners *owners, heap_id vertex);
 
 #endif

@@ -12,7 +12,7 @@ enum {
 
 struct keyed {
     uint32_t key;
-    heap_id object;
+    uint32_t number;
 };
 
 static void sort_by_digit(const struct keyed *from, struct keyed *to, size_t count,
@@ -33,14 +33,14 @@ static void sort_by_digit(const struct keyed *from, struct keyed *to, size_t cou
 }
 
 /* By one half of the retained size. `scratch` has room for twice the count. */
-static void sort_by_half(const struct dominators *tree, heap_id *objects, size_t count,
+static void sort_by_half(const struct dominators *tree, uint32_t *numbers, size_t count,
                          unsigned half_shift, struct keyed *scratch) {
     struct keyed *current = scratch;
     struct keyed *spare = scratch + count;
     uint32_t varying = 0;
     for (size_t i = 0; i < count; i++) {
-        uint32_t key = (uint32_t)(dominators_retained(tree, objects[i]) >> half_shift);
-        current[i] = (struct keyed){key, objects[i]};
+        uint32_t key = (uint32_t)(dominators_retained_at(tree, numbers[i]) >> half_shift);
+        current[i] = (struct keyed){key, numbers[i]};
         varying |= key ^ current[0].key;
     }
     for (unsigned shift = 0; shift < 32; shift += DIGIT_BITS) {
@@ -52,56 +52,58 @@ static void sort_by_half(const struct dominators *tree, heap_id *objects, size_t
         }
     }
     for (size_t i = 0; i < count; i++) {
-        objects[i] = current[i].object;
+        numbers[i] = current[i].number;
     }
 }
 
-bool ranking_sort(const struct dominators *tree, heap_id *objects, size_t count,
-                  struct heap_error *error) {
+static bool sort_by_retained(const struct dominators *tree, uint32_t *numbers, size_t count,
+                             struct heap_error *error) {
     AUTO_PAGES struct keyed *scratch = pages_allocate(2 * count, sizeof *scratch);
     if (!scratch) {
         return heap_fail_memory(error);
     }
-    sort_by_half(tree, objects, count, 0, scratch);
+    sort_by_half(tree, numbers, count, 0, scratch);
     if (tree->retained_high) {
-        sort_by_half(tree, objects, count, 32, scratch);
+        sort_by_half(tree, numbers, count, 32, scratch);
     }
     return true;
 }
 
-bool ranking_publish(const struct dominators *tree, id_vector *objects, struct heap_objects *out,
-                     struct heap_error *error) {
-    if (!ranking_sort(tree, objects->items, objects->count, error)) {
+bool ranking_publish(const struct dominators *tree, ranked_vector *numbers,
+                     struct heap_objects *out, struct heap_error *error) {
+    if (!sort_by_retained(tree, numbers->items, numbers->count, error)) {
         return false;
     }
-    *out = (struct heap_objects){.items = TAKE(objects->items), .count = objects->count};
+    for (size_t i = 0; i < numbers->count; i++) {
+        numbers->items[i] = tree->nodes[numbers->items[i]].vertex;
+    }
+    *out = (struct heap_objects){.items = TAKE(numbers->items), .count = numbers->count};
     return true;
 }
 
 /* The `wanted` largest objects whose numbers are not among the bits `passed`, in order. */
-static bool select_largest(const struct heap *heap, const struct dominators *tree,
-                           const uint64_t *passed, size_t wanted, id_vector *chosen,
-                           struct heap_error *error) {
+static bool select_largest(const struct dominators *tree, const uint64_t *passed, size_t wanted,
+                           ranked_vector *chosen, struct heap_error *error) {
     const struct dominators local = *tree; /* which the stores cannot alias */
     uint64_t least = 0;
     chosen->count = 0;
     for (uint32_t number = 1; number < local.number_count; number++) {
         if (dominators_retained_at(&local, number) < least || bits_test(passed, number) ||
-            local.nodes[number].vertex >= heap->index.object_count) {
+            !dominators_is_object(&local, number)) {
             continue;
         }
-        if (!vector_push(chosen, local.nodes[number].vertex)) {
+        if (!vector_push(chosen, number)) {
             return heap_fail_memory(error);
         }
         if (chosen->count == 2 * wanted) {
-            if (!ranking_sort(tree, chosen->items, chosen->count, error)) {
+            if (!sort_by_retained(tree, chosen->items, chosen->count, error)) {
                 return false;
             }
             chosen->count = wanted;
-            least = dominators_retained(tree, chosen->items[wanted - 1]) + 1;
+            least = dominators_retained_at(tree, chosen->items[wanted - 1]) + 1;
         }
     }
-    bool sorted = ranking_sort(tree, chosen->items, chosen->count, error);
+    bool sorted = sort_by_retained(tree, chosen->items, chosen->count, error);
     chosen->count = chosen->count < wanted ? chosen->count : wanted;
     return sorted;
 }
@@ -115,25 +117,25 @@ bool heap_largest(struct heap *heap, size_t limit, struct heap_objects *out,
         return false;
     }
     AUTO_PAGES uint64_t *passed = bits_allocate(tree->number_count);
-    AUTO_FREE id_vector candidates = {0};
+    AUTO_FREE ranked_vector candidates = {0};
     AUTO_FREE id_vector largest = {0};
     if (!passed) {
         return heap_fail_memory(error);
     }
     struct pace pace = pace_start(heap, "ranking objects", 0);
-    size_t wanted = (limit < tree->count ? limit : tree->count) + FEWEST_CANDIDATES;
+    size_t wanted = (limit < tree->number_count ? limit : tree->number_count) + FEWEST_CANDIDATES;
     for (bool has_more = true; has_more && largest.count < limit; wanted *= 4) {
-        if (!select_largest(heap, tree, passed, wanted, &candidates, error)) {
+        if (!select_largest(tree, passed, wanted, &candidates, error)) {
             return false;
         }
         has_more = candidates.count == wanted;
         for (size_t i = 0; i < candidates.count && largest.count < limit; i++) {
-            heap_id object = candidates.items[i];
+            heap_id object = tree->nodes[candidates.items[i]].vertex;
             uint64_t cells;
-            if (bits_test(passed, tree->numbers[object])) {
+            if (bits_test(passed, candidates.items[i])) {
                 continue;
             }
-            bits_set(passed, tree->numbers[object]);
+            bits_set(passed, candidates.items[i]);
             if (!(vector_push(&largest, object) || heap_fail_memory(error)) ||
                 !chains_follow(heap, tree, object, passed, &cells, error) ||
                 !pace_advance(&pace, 1, error)) {
@@ -165,13 +167,12 @@ bool heap_dominated(struct heap *heap, heap_id object, struct heap_objects *out,
     if (parent == 0 && object != HEAP_NO_OBJECT) {
         return true;
     }
-    AUTO_FREE id_vector children = {0};
-    for (heap_id child = 0; child < heap->index.object_count; child++) {
-        uint32_t number = tree->numbers[child];
+    AUTO_FREE ranked_vector children = {0};
+    for (uint32_t number = parent + 1; number < tree->number_count; number++) {
         bool is_below =
             tree->above[number] == parent || (cells > 1 && bits_test(folded, tree->above[number]));
-        if (is_below && number != 0 && !bits_test(folded, number) &&
-            !vector_push(&children, child)) {
+        if (is_below && dominators_is_object(tree, number) && !bits_test(folded, number) &&
+            !vector_push(&children, number)) {
             return heap_fail_memory(error);
         }
     }

@@ -4,12 +4,13 @@
 
 #include "dominators.h"
 
-/* Largest first, keeping the order of equals. Takes time in proportion to the count. */
-bool ranking_sort(const struct dominators *tree, heap_id *objects, size_t count,
-                  struct heap_error *error);
+typedef VECTOR(uint32_t) ranked_vector;
 
-/* Sorts `objects` and moves them to `out`. */
-bool ranking_publish(const struct dominators *tree, id_vector *objects, struct heap_objects *out,
-                     struct heap_error *error);
+/*
+ * Moves the objects with these numbers to `out`, largest first, keeping the order of equals. Takes
+ * time in proportion to the count.
+ */
+bool ranking_publish(const struct dominators *tree, ranked_vector *numbers,
+                     struct heap_objects *out, struct heap_error *error);
 
 #endif

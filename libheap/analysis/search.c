@@ -40,20 +40,9 @@ static bool discover(struct search *search, heap_id object, uint32_t origin,
     return vector_push(&search->queue, object) || heap_fail_memory(error);
 }
 
-static enum search_stage stage_of(const struct search *search, const struct root *root) {
-    bool is_passing = root->kind == HEAP_ROOT_STACK || root->kind == HEAP_ROOT_REGISTER ||
-                      root->kind == HEAP_ROOT_REGION || root->is_conservative;
-    return is_passing && search->options.lasting_roots_first ? SEARCH_PASSING_ROOTS
-                                                             : SEARCH_FIRST_ROOTS;
-}
-
-static bool start_from_roots(struct search *search, enum search_stage stage,
-                             struct heap_error *error) {
+static bool start_from_roots(struct search *search, struct heap_error *error) {
     struct heap *heap = search->heap;
     for (uint32_t i = 0; i < heap->roots.count; i++) {
-        if (stage_of(search, &heap->roots.items[i]) != stage) {
-            continue;
-        }
         heap_id object = heap_referent(heap, heap->roots.items[i].target);
         if (object == HEAP_NO_OBJECT) {
             continue;
@@ -135,20 +124,18 @@ static void drop_expanded(struct search *search) {
     }
 }
 
-bool search_is_over(const struct search *search) {
+static bool is_over(const struct search *search) {
     return search->queue_head == search->queue.count && search->next_stage == SEARCH_OVER;
 }
 
 bool search_advance(struct search *search, struct heap_error *error) {
     drop_expanded(search);
-    search->first_new = search->queue.count;
     size_t count = search->queue.count - search->queue_head;
     if (count == 0) {
-        enum search_stage stage = search->next_stage++;
-        if (stage == SEARCH_STATIC_DATA) {
+        if (search->next_stage++ == SEARCH_STATIC_DATA) {
             return search->options.without_static_data || start_from_static_data(search, error);
         }
-        return start_from_roots(search, stage, error);
+        return start_from_roots(search, error);
     }
     const heap_id *holders = search->queue.items + search->queue_head;
     size_t most = search->options.ignored ? 1 : SCAN_OBJECTS;
@@ -163,7 +150,7 @@ bool search_seek(struct search *search, heap_id object, struct heap_error *error
     if (search->heap->is_traced && !heap_is_reachable(search->heap, object)) {
         return true;
     }
-    while (!search_has_found(search, object) && !search_is_over(search)) {
+    while (!search_has_found(search, object) && !is_over(search)) {
         if (!search_advance(search, error)) {
             return false;
         }

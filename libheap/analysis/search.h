@@ -8,14 +8,12 @@
 
 struct search_options {
     struct ignore_list *ignored; /* may be NULL; must outlive the search */
-    bool lasting_roots_first;    /* go as far as possible without stacks and registers */
     bool without_static_data;    /* that no root leads to */
 };
 
 /* Each begins when the one before has nowhere left to go. */
 enum search_stage {
-    SEARCH_FIRST_ROOTS,
-    SEARCH_PASSING_ROOTS,
+    SEARCH_ROOTS,
     SEARCH_STATIC_DATA,
     SEARCH_OVER,
 };
@@ -27,7 +25,6 @@ struct search {
     uint32_t *origins; /* of each object, as search_origin decodes it; 0 until it is found */
     VECTOR(heap_id) queue;
     size_t queue_head;
-    size_t first_new; /* in the queue: what the last search_advance found */
     struct pace pace;
     struct edge_walk walk;
 };
@@ -43,7 +40,6 @@ bool search_init(struct search *search, struct heap *heap, struct search_options
                  struct heap_error *error);
 void search_deinit(struct search *search);
 
-bool search_is_over(const struct search *search);
 bool search_advance(struct search *search, struct heap_error *error);
 
 /* Goes on until it has found `object` or is over. */

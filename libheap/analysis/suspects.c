@@ -1,190 +1,120 @@
 /*
  * Goes down the dominator tree through its large objects. Memory accumulates where much of it is
- * left once the large objects below are taken away. A chain or a tree counts as one object.
+ * left once the large objects below are taken away. A chain or a tree counts as one object, and so
+ * do the small objects of one type that nothing dominates.
  */
 #include "bits.h"
 #include "chains.h"
+#include "pace.h"
 #include "parts.h"
 
 enum {
-    LARGE_DIVISOR = 20,             /* an object is large if it retains a twentieth of the heap */
-    MOST_LARGE = LARGE_DIVISOR + 1, /* that can lie side by side */
-    MANY_ALIKE = 3,                 /* so many large siblings are the elements of their holder */
-    LARGEST_TREE_NODE = 4096,       /* bytes */
-    MOST_EXAMINED = 4096, /* past which a descent is through some structure we do not know */
-};
-
-struct large_objects {
-    heap_id items[MOST_LARGE];
-    size_t count;
+    LARGE_DIVISOR = 20,       /* an object is large if it retains a twentieth of the heap */
+    MANY_ALIKE = 3,           /* so many large siblings are the elements of their holder */
+    LARGEST_TREE_NODE = 4096, /* bytes */
+    MOST_CANDIDATES = 1024,   /* past which a descent is through some structure we do not know */
+    NO_CANDIDATE = 0,
 };
 
 struct candidate {
     enum heap_suspect_kind kind;
-    heap_id object;
+    uint32_t number;
+    uint16_t parent;
+    bool is_element; /* or lies under one, so that its memory is its parent's */
+    uint8_t rank;    /* from 1 if its memory is a suspect's; otherwise 0 */
     uint64_t count;
-    uint64_t bytes;
-    struct large_objects apart; /* below it, but examined on their own */
+    uint64_t bytes; /* without the candidates under it */
+};
+
+struct crowd {
+    struct heap_amount retained;
+    uint64_t members_seen;
+    uint16_t candidate;
 };
 
 struct hunt {
     struct heap *heap;
     struct dominators *tree;
+    const struct labels *types;
     uint64_t threshold;
-    uint64_t *folded;
     struct pace pace;
-    id_vector waiting;
-    VECTOR(struct candidate) candidates;
+    VECTOR(struct candidate) candidates; /* each after its parent */
+    struct crowd *crowds;                /* by type */
+    /* By number. */
+    uint64_t *is_folded;
+    uint64_t *is_static;
+    uint16_t *owners; /* the candidate of each large object, and then the rank of everything */
 };
 
 static void hunt_deinit(struct hunt *hunt) {
-    pages_free(hunt->folded);
-    free(hunt->waiting.items);
     free(hunt->candidates.items);
+    free(hunt->crowds);
+    pages_free(hunt->is_folded);
+    pages_free(hunt->is_static);
+    pages_free(hunt->owners);
 }
 
-static const char *type_of(const struct hunt *hunt, heap_id object) {
-    return objects_type_of(hunt->heap, index_ref(&hunt->heap->index, object));
+static void mark_static_data(const struct hunt *hunt) {
+    const struct index *index = &hunt->heap->index;
+    for (size_t i = 0; i < index->areas.count; i++) {
+        struct id_range immortal = objects_immortal_in(hunt->heap, &index->areas.items[i]);
+        for (heap_id object = immortal.first; object < immortal.end; object++) {
+            bits_set(hunt->is_static, hunt->tree->numbers[object]);
+        }
+    }
 }
 
-static bool is_large(const struct hunt *hunt, heap_id object) {
-    return dominators_retained(hunt->tree, object) >= hunt->threshold;
+static inline bool is_large(const struct hunt *hunt, uint32_t number) {
+    return dominators_retained_at(hunt->tree, number) >= hunt->threshold &&
+           dominators_is_object(hunt->tree, number);
 }
 
-/* Sets `type` to the object's if two of its children share it and have children of their own. */
-static bool find_tree_type(const struct hunt *hunt, heap_id object, const char **type) {
-    const struct dominators *tree = hunt->tree;
-    const char *own = type_of(hunt, object);
-    unsigned alike = 0;
-    if (heap_object_bytes(hunt->heap, object) > LARGEST_TREE_NODE) {
-        *type = NULL;
+/* The crowd that a small object is in, or NULL. */
+static inline struct crowd *crowd_of(const struct hunt *hunt, uint32_t number) {
+    bool is_member = hunt->tree->above[number] == 0 && !bits_test(hunt->is_static, number) &&
+                     dominators_is_object(hunt->tree, number);
+    return is_member ? &hunt->crowds[hunt->types->by_number[number]] : NULL;
+}
+
+/* Whether a large object is one more cell or node of the candidate above it. */
+static bool continues(const struct hunt *hunt, const struct candidate *above, uint32_t number) {
+    return bits_test(hunt->is_folded, number) ||
+           (above->kind == HEAP_SUSPECT_OBJECT &&
+            hunt->types->by_number[number] == hunt->types->by_number[above->number] &&
+            heap_object_bytes(hunt->heap, hunt->tree->nodes[number].vertex) <= LARGEST_TREE_NODE);
+}
+
+static bool add_large(struct hunt *hunt, uint32_t number, struct heap_error *error) {
+    uint16_t parent = hunt->owners[hunt->tree->above[number]];
+    if (parent != NO_CANDIDATE && (hunt->candidates.count >= MOST_CANDIDATES ||
+                                   continues(hunt, &hunt->candidates.items[parent], number))) {
+        hunt->owners[number] = parent;
         return true;
     }
-    for (uint32_t place = dominators_place(tree, object) + 1;
-         own && place < dominators_place_after(tree, object);
-         place = dominators_place_after(tree, tree->order[place])) {
-        heap_id child = tree->order[place];
-        if (dominators_subtree_count(tree, child) >
-            dominators_subtree_count(tree, object) / LARGE_DIVISOR) {
-            const char *child_type = type_of(hunt, child);
-            alike += child_type == own;
-            own = child_type ? own : NULL;
-        }
-    }
-    *type = alike >= 2 ? own : NULL;
-    return own != NULL;
-}
-
-/* Finds the large objects that hang from a structure, in the arranged order. */
-static bool find_large_below(struct hunt *hunt, heap_id object, struct large_objects *large,
-                             struct heap_error *error) {
-    const struct dominators *tree = hunt->tree;
-    const char *tree_type;
-    if (!find_tree_type(hunt, object, &tree_type)) {
-        return heap_fail_memory(error);
-    }
-    for (uint32_t place = dominators_place(tree, object) + 1;
-         place < dominators_place_after(tree, object);) {
-        heap_id below = tree->order[place];
-        bool belongs = false;
-        if (is_large(hunt, below)) {
-            belongs = bits_test(hunt->folded, tree->numbers[below]) ||
-                      (tree_type && type_of(hunt, below) == tree_type);
-            if (!belongs && large->count < MOST_LARGE) {
-                large->items[large->count++] = below;
-            }
-        }
-        place = belongs ? place + 1 : dominators_place_after(tree, below);
-        if (!pace_advance(&hunt->pace, 1, error)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool set_apart(struct hunt *hunt, const struct large_objects *large,
-                      struct candidate *candidate) {
-    const char *types[MOST_LARGE];
-    for (size_t i = 0; i < large->count; i++) {
-        types[i] = type_of(hunt, large->items[i]);
-        if (!types[i]) {
-            return false;
-        }
-    }
-    for (size_t i = 0; i < large->count; i++) {
-        uint64_t retained = dominators_retained(hunt->tree, large->items[i]);
-        size_t alike = 0;
-        for (size_t k = 0; k < large->count; k++) {
-            alike += types[k] == types[i] &&
-                     dominators_retained(hunt->tree, large->items[k]) >= retained / 2;
-        }
-        if (alike < MANY_ALIKE) {
-            candidate->apart.items[candidate->apart.count++] = large->items[i];
-            candidate->bytes -= retained;
-            if (!vector_push(&hunt->waiting, large->items[i])) {
-                return false;
-            }
-        }
-    }
-    return true;
-}
-
-static bool examine(struct hunt *hunt, heap_id object, bool may_descend, struct heap_error *error) {
-    struct candidate candidate = {.object = object,
-                                  .bytes = dominators_retained(hunt->tree, object)};
-    struct large_objects large = {0};
-    if (!chains_follow(hunt->heap, hunt->tree, object, hunt->folded, &candidate.count, error) ||
-        (may_descend && !find_large_below(hunt, object, &large, error))) {
+    struct candidate candidate = {
+        .number = number,
+        .parent = parent,
+        .bytes = dominators_retained_at(hunt->tree, number),
+    };
+    if (!chains_follow(hunt->heap, hunt->tree, hunt->tree->nodes[number].vertex, hunt->is_folded,
+                       &candidate.count, error)) {
         return false;
-    }
-    if (!set_apart(hunt, &large, &candidate)) {
-        return heap_fail_memory(error);
     }
     candidate.kind = candidate.count > 1 ? HEAP_SUSPECT_CHAIN : HEAP_SUSPECT_OBJECT;
-    bool is_constant = dominators_subtree_count(hunt->tree, object) == 1 &&
-                       objects_is_immortal(hunt->heap, heap_object_address(hunt->heap, object));
-    return candidate.bytes < hunt->threshold || is_constant ||
-           vector_push(&hunt->candidates, candidate) || heap_fail_memory(error);
+    hunt->owners[number] = (uint16_t)hunt->candidates.count;
+    return vector_push(&hunt->candidates, candidate) || heap_fail_memory(error);
 }
 
-/* Sets `type` if the object is a small one at the top of the tree that could be freed. */
-static bool find_crowd_type(const struct hunt *hunt, heap_id object, const char **type) {
-    struct object_ref ref = index_ref(&hunt->heap->index, object);
-    bool is_member = !is_large(hunt, object) && !objects_is_immortal(hunt->heap, ref.address);
-    *type = is_member ? objects_type_of(hunt->heap, ref) : NULL;
-    return *type || !is_member;
-}
-
-static bool join_crowd(struct hunt *hunt, struct map *crowds, heap_id object, const char *type) {
-    struct candidate first = {.kind = HEAP_SUSPECT_CROWD, .object = object};
-    uint64_t *number = map_insert(crowds, (uintptr_t)type);
-    if (number && *number == 0 && vector_push(&hunt->candidates, first)) {
-        *number = hunt->candidates.count;
-    }
-    if (!number || *number == 0) {
-        return false;
-    }
-    struct candidate *crowd = &hunt->candidates.items[*number - 1];
-    uint64_t retained = dominators_retained(hunt->tree, object);
-    crowd->count++;
-    crowd->bytes += retained;
-    if (retained > dominators_retained(hunt->tree, crowd->object)) {
-        crowd->object = object;
-    }
-    return true;
-}
-
-static bool examine_top(struct hunt *hunt, struct heap_error *error) {
-    const struct dominators *tree = hunt->tree;
-    CLEANUP(map_deinit) struct map crowds = {0};
-    for (uint32_t place = 0; place < tree->count;
-         place = dominators_place_after(tree, tree->order[place])) {
-        heap_id object = tree->order[place];
-        const char *type;
-        if (!find_crowd_type(hunt, object, &type) ||
-            (type && !join_crowd(hunt, &crowds, object, type)) ||
-            (is_large(hunt, object) && !vector_push(&hunt->waiting, object))) {
-            return heap_fail_memory(error);
+static bool find_large(struct hunt *hunt, struct heap_error *error) {
+    for (uint32_t number = 1; number < hunt->tree->number_count; number++) {
+        struct crowd *crowd = crowd_of(hunt, number);
+        if (is_large(hunt, number)) {
+            if (!add_large(hunt, number, error)) {
+                return false;
+            }
+        } else if (crowd) {
+            crowd->retained.objects++;
+            crowd->retained.bytes += dominators_retained_at(hunt->tree, number);
         }
         if (!pace_advance(&hunt->pace, 1, error)) {
             return false;
@@ -193,91 +123,192 @@ static bool examine_top(struct hunt *hunt, struct heap_error *error) {
     return true;
 }
 
-static bool add_crowd_parts(const struct hunt *hunt, const struct candidate *crowd,
-                            struct parts *parts, struct heap_error *error) {
+static bool has_many_alike(const struct hunt *hunt, const struct candidate *candidate) {
+    const uint32_t *types = hunt->types->by_number;
+    uint64_t least = dominators_retained_at(hunt->tree, candidate->number) / 2;
+    size_t alike = 0;
+    for (size_t i = candidate->parent + 1; i < hunt->candidates.count; i++) {
+        const struct candidate *other = &hunt->candidates.items[i];
+        alike += other->parent == candidate->parent &&
+                 types[other->number] == types[candidate->number] &&
+                 dominators_retained_at(hunt->tree, other->number) >= least;
+    }
+    return alike >= MANY_ALIKE;
+}
+
+static void set_apart(const struct hunt *hunt) {
+    for (size_t i = NO_CANDIDATE + 1; i < hunt->candidates.count; i++) {
+        struct candidate *candidate = &hunt->candidates.items[i];
+        struct candidate *parent = &hunt->candidates.items[candidate->parent];
+        if (candidate->parent != NO_CANDIDATE) {
+            candidate->is_element = parent->is_element || has_many_alike(hunt, candidate);
+            parent->bytes -= candidate->is_element ? 0 : candidate->bytes;
+        }
+    }
+}
+
+/* False when out of memory. */
+static bool add_crowds(struct hunt *hunt) {
+    for (size_t type = 0; type < hunt->types->names.count; type++) {
+        struct crowd *crowd = &hunt->crowds[type];
+        if (crowd->retained.bytes < hunt->threshold) {
+            continue;
+        }
+        crowd->candidate = (uint16_t)hunt->candidates.count;
+        struct candidate candidate = {
+            .kind = HEAP_SUSPECT_CROWD,
+            .count = crowd->retained.objects,
+            .bytes = crowd->retained.bytes,
+        };
+        if (!vector_push(&hunt->candidates, candidate)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool is_eligible(const struct hunt *hunt, const struct candidate *candidate) {
+    bool is_constant =
+        candidate->kind != HEAP_SUSPECT_CROWD && bits_test(hunt->is_static, candidate->number) &&
+        candidate->bytes ==
+            heap_object_bytes(hunt->heap, hunt->tree->nodes[candidate->number].vertex);
+    return candidate->bytes >= hunt->threshold && !candidate->is_element && !is_constant;
+}
+
+/* Stores the suspects among the candidates, largest first, and returns how many. */
+static size_t choose(const struct hunt *hunt, const struct candidate *chosen[HEAP_MAX_SUSPECTS]) {
+    struct candidate *candidates = hunt->candidates.items;
+    size_t count = 0;
+    for (; count < HEAP_MAX_SUSPECTS; count++) {
+        struct candidate *best = &candidates[NO_CANDIDATE];
+        for (size_t i = NO_CANDIDATE + 1; i < hunt->candidates.count; i++) {
+            if (candidates[i].rank == 0 && candidates[i].bytes > best->bytes &&
+                is_eligible(hunt, &candidates[i])) {
+                best = &candidates[i];
+            }
+        }
+        if (best == &candidates[NO_CANDIDATE]) {
+            break;
+        }
+        best->rank = (uint8_t)(count + 1);
+        chosen[count] = best;
+    }
+    for (size_t i = NO_CANDIDATE + 1; i < hunt->candidates.count; i++) {
+        if (candidates[i].is_element) {
+            candidates[i].rank = candidates[candidates[i].parent].rank;
+        }
+    }
+    return count;
+}
+
+/* The middle member stands for a crowd, since its first and its largest are often odd ones. */
+static inline uint16_t rank_of(const struct hunt *hunt, uint32_t number) {
+    struct candidate *candidates = hunt->candidates.items;
+    struct crowd *crowd = crowd_of(hunt, number);
+    if (is_large(hunt, number)) {
+        return candidates[hunt->owners[number]].rank;
+    }
+    if (!crowd) {
+        return hunt->owners[hunt->tree->above[number]];
+    }
+    if (crowd->members_seen++ == crowd->retained.objects / 2) {
+        candidates[crowd->candidate].number = number;
+    }
+    return candidates[crowd->candidate].rank;
+}
+
+/* `amounts` has a row for each rank, by type. */
+static bool count_parts(struct hunt *hunt, struct heap_amount *amounts, struct heap_error *error) {
     const struct dominators *tree = hunt->tree;
-    const char *wanted = type_of(hunt, crowd->object);
-    for (uint32_t place = 0; place < tree->count;
-         place = dominators_place_after(tree, tree->order[place])) {
-        const char *type;
-        if (!wanted || !find_crowd_type(hunt, tree->order[place], &type)) {
-            return heap_fail_memory(error);
-        }
-        if (type == wanted &&
-            !parts_add(parts, place, dominators_place_after(tree, tree->order[place]), error)) {
+    const uint32_t *types = hunt->types->by_number;
+    size_t row = hunt->types->names.count;
+    for (uint32_t number = 1; number < tree->number_count; number++) {
+        uint32_t above = tree->above[number];
+        uint64_t retained = dominators_retained_at(tree, number);
+        hunt->owners[number] = rank_of(hunt, number);
+        struct heap_amount *own = &amounts[hunt->owners[number] * row + types[number]];
+        own->objects++;
+        own->bytes += retained;
+        amounts[hunt->owners[above] * row + types[above]].bytes -= retained;
+        if (!pace_advance(&hunt->pace, 1, error)) {
             return false;
         }
     }
     return true;
 }
 
-static bool add_own_parts(const struct dominators *tree, const struct candidate *candidate,
-                          struct parts *parts, struct heap_error *error) {
-    uint32_t first = dominators_place(tree, candidate->object);
-    for (size_t i = 0; i < candidate->apart.count; i++) {
-        if (!parts_add(parts, first, dominators_place(tree, candidate->apart.items[i]), error)) {
-            return false;
+static void find_holders(const struct dominators *tree, uint32_t number,
+                         struct heap_suspect *suspect) {
+    struct edge_run run = joins_near(&tree->joins, number);
+    for (size_t i = 0; i < run.count && suspect->holder_count < HEAP_MAX_HOLDERS; i++) {
+        struct edge edge = run.edges[i];
+        bool is_new = edge.to == number && edge.from != 0 && edge.from != JOINS_CROWDED;
+        for (size_t k = 0; is_new && k < suspect->holder_count; k++) {
+            is_new = suspect->holders[k] != tree->nodes[edge.from].vertex;
         }
-        first = dominators_place_after(tree, candidate->apart.items[i]);
+        if (is_new) {
+            suspect->holders[suspect->holder_count++] = tree->nodes[edge.from].vertex;
+        }
     }
-    return parts_add(parts, first, dominators_place_after(tree, candidate->object), error);
 }
 
-static bool describe(const struct hunt *hunt, const struct candidate *candidate,
-                     struct heap_suspect *out, struct heap_error *error) {
-    bool is_crowd = candidate->kind == HEAP_SUSPECT_CROWD;
-    *out = (struct heap_suspect){
+static struct heap_suspect describe(const struct dominators *tree,
+                                    const struct candidate *candidate) {
+    struct heap_suspect suspect = {
         .kind = candidate->kind,
-        .object = candidate->object,
+        .object = tree->nodes[candidate->number].vertex,
         .count = candidate->count,
-        .retained_bytes =
-            is_crowd ? candidate->bytes : dominators_retained(hunt->tree, candidate->object),
+        .retained_bytes = dominators_retained_at(tree, candidate->number),
     };
-    CLEANUP(parts_deinit) struct parts parts = parts_start(hunt->heap, hunt->tree);
-    if (is_crowd ? !add_crowd_parts(hunt, candidate, &parts, error)
-                 : !add_own_parts(hunt->tree, candidate, &parts, error)) {
-        return false;
+    if (candidate->kind == HEAP_SUSPECT_CROWD) {
+        suspect.retained_bytes = candidate->bytes;
+        find_holders(tree, candidate->number, &suspect);
     }
-    parts_finish(&parts, out);
-    return true;
-}
-
-static int compare_candidates(const void *left_pointer, const void *right_pointer) {
-    const struct candidate *left = left_pointer;
-    const struct candidate *right = right_pointer;
-    int order = COMPARE(right->bytes, left->bytes);
-    return order != 0 ? order : COMPARE(left->object, right->object);
+    return suspect;
 }
 
 bool heap_suspects(struct heap *heap, struct heap_suspects *out, struct heap_error *error) {
     out->count = 0;
-    struct dominators *tree = dominators_arrange(heap, error);
-    if (!tree) {
+    const struct labels *types = labels_of(heap, HEAP_GROUP_TYPE, error);
+    if (!types) {
         return false;
     }
+    struct dominators *tree = dominators_of(heap, error);
     CLEANUP(hunt_deinit)
     struct hunt hunt = {
         .heap = heap,
         .tree = tree,
+        .types = types,
         .threshold = dominators_retained_at(tree, 0) / LARGE_DIVISOR + 1,
-        .folded = bits_allocate(tree->number_count),
-        .pace = pace_start(heap, "looking for suspects", tree->count),
+        .pace = pace_start(heap, "looking for suspects", 2 * (uint64_t)tree->number_count),
+        .crowds = calloc(types->names.count, sizeof *hunt.crowds),
+        .is_folded = bits_allocate(tree->number_count),
+        .is_static = bits_allocate(tree->number_count),
+        .owners = pages_allocate(tree->number_count, sizeof *hunt.owners),
     };
-    if (!(hunt.folded || heap_fail_memory(error)) || !examine_top(&hunt, error)) {
+    AUTO_FREE struct heap_amount *amounts =
+        calloc(types->names.count, (HEAP_MAX_SUSPECTS + 1) * sizeof *amounts);
+    if (!hunt.crowds || !hunt.is_folded || !hunt.is_static || !hunt.owners || !amounts ||
+        !vector_push(&hunt.candidates, (struct candidate){0})) {
+        return heap_fail_memory(error);
+    }
+    mark_static_data(&hunt);
+    if (!find_large(&hunt, error)) {
         return false;
     }
-    for (size_t i = 0; i < hunt.waiting.count; i++) {
-        if (!examine(&hunt, hunt.waiting.items[i], i < MOST_EXAMINED, error)) {
-            return false;
-        }
+    set_apart(&hunt);
+    if (!add_crowds(&hunt)) {
+        return heap_fail_memory(error);
     }
-    vector_sort(&hunt.candidates, compare_candidates);
-    for (size_t i = 0; i < hunt.candidates.count && i < HEAP_MAX_SUSPECTS; i++) {
-        const struct candidate *candidate = &hunt.candidates.items[i];
-        if (candidate->bytes >= hunt.threshold &&
-            !describe(&hunt, candidate, &out->items[out->count++], error)) {
-            return false;
-        }
+    const struct candidate *chosen[HEAP_MAX_SUSPECTS];
+    size_t count = choose(&hunt, chosen);
+    if (!count_parts(&hunt, amounts, error)) {
+        return false;
     }
+    for (size_t i = 0; i < count; i++) {
+        out->items[i] = describe(tree, chosen[i]);
+        parts_describe(&out->items[i], &amounts[(i + 1) * types->names.count], types);
+    }
+    out->count = count;
     return true;
 }

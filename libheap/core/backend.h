@@ -75,10 +75,13 @@ struct backend {
     /* Adds external buffers; called once, and only if someone asks. */
     bool (*find_externals)(struct heap *heap, struct heap_error *error);
 
-    /* The hot three. They change nothing, and may run on two threads at once. */
+    /* The hot four. They change nothing, and may run on two threads at once. */
     void (*scan)(const struct heap *heap, struct scan_batch *batch);
     void (*measure)(const struct heap *heap, const struct object_ref *objects, size_t count,
                     uint64_t *bytes);
+    /* The contents of each string, in our memory. Any other object gets NULL. */
+    void (*find_texts)(const struct heap *heap, const struct object_ref *objects, size_t count,
+                       struct dump_span *texts);
     /* Asked about a target at which no object starts. RESOLUTION_MOVED rewrites `target`. */
     enum resolution (*resolve)(const struct heap *heap, heap_addr *target);
 

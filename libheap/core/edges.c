@@ -40,10 +40,13 @@ static size_t scan_edges(struct edge_walk *walk) {
     }
     size_t count = 0;
     for (size_t i = 0; i < batch->target_count; i++) {
-        uint64_t position = heap_locate(heap, &batch->targets[i], &extent);
+        heap_addr target = batch->targets[i];
+        uint64_t position = heap_locate(heap, &target, &extent);
         if (position != INDEX_NOWHERE) {
-            heap_id target = index_rank(&heap->index, position);
-            walk->edges[count++] = (struct edge){walk->ids[batch->holders[i]], target};
+            heap_id holder = walk->ids[batch->holders[i]];
+            batch->targets[count] = batch->targets[i];
+            batch->holders[count] = batch->holders[i];
+            walk->edges[count++] = (struct edge){holder, index_rank(&heap->index, position)};
         }
     }
     walk->extent = extent;
@@ -66,6 +69,8 @@ static size_t ephemeron_edges(struct edge_walk *walk) {
             bsearch(&key, heap->ephemeron_edges.items, heap->ephemeron_edges.count, sizeof key,
                     edge_compare_sources);
         if (edge) {
+            walk->batch.targets[count] = heap_addr_of(0);
+            walk->batch.holders[count] = (uint8_t)i;
             walk->edges[count++] = *edge;
         }
     }

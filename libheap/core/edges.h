@@ -8,6 +8,7 @@
  * Put up to SCAN_OBJECTS objects in batch.objects and their ids in `ids`, call edge_walk_start,
  * then read `edges` after each edge_walk_next that returns true. Edges come in the order of the
  * objects and of their fields. Once the heap is traced, those of live ephemerons come last.
+ * batch.holders and batch.targets run beside `edges`; the target of an ephemeron is 0.
  */
 struct edge_walk {
     struct scan_batch batch;

@@ -34,6 +34,7 @@ const struct backend backend_hrt = {
     .find_externals = hrt_view_find_externals,
     .scan = hrt_view_scan,
     .measure = hrt_view_measure,
+    .find_texts = hrt_view_find_texts,
     .resolve = hrt_view_resolve,
     .name_types = hrt_view_name_types,
     .name_sites = hrt_view_name_sites,

@@ -12,14 +12,6 @@ enum {
     PREVIEW_TEXT_BYTES = 120,
 };
 
-bool hrt_view_name_types(struct heap *heap, const struct object_ref *objects, size_t count,
-                         const char **types) {
-    for (size_t i = 0; i < count; i++) {
-        types[i] = hrt_view_type_of(hrt_view_of(heap), objects[i])->name;
-    }
-    return true;
-}
-
 /* "function (file.c:line)", or as much of that as is known about `code`. */
 static const char *name_location(struct heap *heap, struct dump_location location, heap_addr code) {
     if (location.function && location.file) {
@@ -45,10 +37,11 @@ const char *hrt_view_name_caller(struct heap *heap, heap_addr return_address) {
     return name_location(heap, *frame, call);
 }
 
-static const char *name_function(struct heap *heap, heap_addr code) {
+static const char *name_closure(struct heap *heap, heap_addr code) {
     struct dump_location frames[MAX_INLINED_FRAMES] = {0};
     size_t count = dump_locate(heap->dump, code, frames, COUNT_OF(frames));
-    return name_location(heap, frames[count > 0 ? count - 1 : 0], code);
+    const char *function = name_location(heap, frames[count > 0 ? count - 1 : 0], code);
+    return function ? string_pool_format(&heap->names, "closure %s", function) : NULL;
 }
 
 /* Asks `namer` about each address once. NULL when out of memory. */
@@ -59,6 +52,29 @@ static const char *name_once(struct heap *heap, struct map *names, heap_addr cod
         *name = (uintptr_t)namer(heap, code);
     }
     return name ? (const char *)(uintptr_t)*name : NULL;
+}
+
+/* As <hrt/closures.h> registers them. */
+static bool is_closure(const struct hrt_type_view *type) {
+    return type->kind == DECODE_TYPE_ARRAY && type->slot_count > 0 &&
+           type->slots[0].declared == DECODE_SLOT_RAW && strcmp(type->name, "closure") == 0;
+}
+
+bool hrt_view_name_types(struct heap *heap, const struct object_ref *objects, size_t count,
+                         const char **types) {
+    struct hrt_view *view = hrt_view_of(heap);
+    for (size_t i = 0; i < count; i++) {
+        const struct hrt_type_view *type = hrt_view_type_of(view, objects[i]);
+        types[i] = type->name;
+        if (is_closure(type)) {
+            uint64_t code = decode_word(view->machine, objects[i].bytes + type->slots[0].offset);
+            types[i] = name_once(heap, &view->function_names, heap_addr_of(code), name_closure);
+            if (!types[i]) {
+                return false;
+            }
+        }
+    }
+    return true;
 }
 
 static uint16_t site_index_of(const struct heap *heap, heap_addr address) {
@@ -91,31 +107,33 @@ bool hrt_view_name_sites(struct heap *heap, const struct object_ref *objects, si
     return true;
 }
 
+static struct dump_span text_of(const struct hrt_view *view, struct object_ref object) {
+    const struct hrt_type_view *type = hrt_view_type_of(view, object);
+    if (type->kind != DECODE_TYPE_TEXT) {
+        return (struct dump_span){0};
+    }
+    uint64_t length = decode_word(view->machine, object.bytes + type->slots[0].offset);
+    uint64_t room = hrt_view_element_count(view, object) * type->element_bytes;
+    return (struct dump_span){object.bytes + type->fixed_bytes, length < room ? length : room};
+}
+
+void hrt_view_find_texts(const struct heap *heap, const struct object_ref *objects, size_t count,
+                         struct dump_span *texts) {
+    for (size_t i = 0; i < count; i++) {
+        texts[i] = text_of(hrt_view_of(heap), objects[i]);
+    }
+}
+
 static void describe_text(const struct hrt_view *view, struct object_ref object,
                           struct heap_object *out) {
-    const struct hrt_type_view *type = hrt_view_type_of(view, object);
-    uint64_t length = decode_word(view->machine, object.bytes + type->slots[0].offset);
+    struct dump_span contents = text_of(view, object);
+    const char *text = (const char *)contents.bytes;
     out->is_text = true;
-    out->contents.size = length < out->contents.size ? length : out->contents.size;
-    const char *text = (const char *)object.bytes + type->fixed_bytes;
+    out->contents.size = contents.size;
     size_t shown = strnlen(text, out->contents.size < PREVIEW_TEXT_BYTES ? out->contents.size
                                                                          : PREVIEW_TEXT_BYTES);
     snprintf(out->preview, sizeof out->preview, "\"%.*s\"%s", (int)shown, text,
              shown < out->contents.size ? "..." : "");
-}
-
-/* As <hrt/closures.h> registers them. */
-static bool is_closure(const struct hrt_type_view *type) {
-    return strcmp(type->name, "closure") == 0 && type->slot_count > 0 &&
-           type->slots[0].declared == DECODE_SLOT_RAW;
-}
-
-static void describe_closure(struct heap *heap, struct object_ref object, struct heap_object *out) {
-    struct hrt_view *view = hrt_view_of(heap);
-    uint64_t code =
-        decode_word(view->machine, object.bytes + hrt_view_type_of(view, object)->slots[0].offset);
-    const char *name = name_once(heap, &view->function_names, heap_addr_of(code), name_function);
-    snprintf(out->preview, sizeof out->preview, "%s", name ? name : "");
 }
 
 void hrt_view_describe(struct heap *heap, struct object_ref object, struct heap_object *out) {
@@ -141,9 +159,7 @@ void hrt_view_describe(struct heap *heap, struct object_ref object, struct heap_
     }
     if (type->kind == DECODE_TYPE_TEXT) {
         describe_text(view, object, out);
-    } else if (is_closure(type)) {
-        describe_closure(heap, object, out);
-    } else {
+    } else if (!is_closure(type)) {
         snprintf(out->preview, sizeof out->preview, "[%" PRIu64 "]", elements);
     }
 }

@@ -178,6 +178,8 @@ bool hrt_view_name_sites(struct heap *heap, const struct object_ref *objects, si
                          const char **sites);
 /* "function (file.c:line)" for a return address, past the runtime's own inlined functions. */
 const char *hrt_view_name_caller(struct heap *heap, heap_addr return_address);
+void hrt_view_find_texts(const struct heap *heap, const struct object_ref *objects, size_t count,
+                         struct dump_span *texts);
 void hrt_view_describe(struct heap *heap, struct object_ref object, struct heap_object *out);
 void hrt_view_field(struct heap *heap, struct object_ref object, uint64_t index,
                     struct heap_field *out);

@@ -69,6 +69,7 @@ const struct backend backend_ocaml = {
     .find_externals = ocaml_find_externals,
     .scan = ocaml_scan,
     .measure = ocaml_measure,
+    .find_texts = ocaml_find_texts,
     .resolve = ocaml_resolve,
     .name_types = ocaml_name_types,
     .describe = ocaml_describe,

@@ -90,6 +90,8 @@ bool ocaml_is_safe_guess(const struct heap *heap, uint64_t value);
 
 void ocaml_scan(const struct heap *heap, struct scan_batch *batch);
 bool ocaml_sift(const struct heap *heap, struct sift *sift);
+void ocaml_find_texts(const struct heap *heap, const struct object_ref *objects, size_t count,
+                      struct dump_span *texts);
 void ocaml_measure(const struct heap *heap, const struct object_ref *objects, size_t count,
                    uint64_t *bytes);
 enum resolution ocaml_resolve(const struct heap *heap, heap_addr *target);

@@ -90,6 +90,17 @@ void ocaml_scan(const struct heap *heap, struct scan_batch *batch) {
     batch->target_count = stored;
 }
 
+void ocaml_find_texts(const struct heap *heap, const struct object_ref *objects, size_t count,
+                      struct dump_span *texts) {
+    for (size_t i = 0; i < count; i++) {
+        struct ocaml_block block = ocaml_block_of(ocaml_of(heap), objects[i]);
+        texts[i] = (struct dump_span){0};
+        if (block.tag == DECODE_OCAML_STRING && !ocaml_form_problem(ocaml_of(heap), &block)) {
+            texts[i] = (struct dump_span){block.bytes, ocaml_string_length(&block)};
+        }
+    }
+}
+
 void ocaml_measure(const struct heap *heap, const struct object_ref *objects, size_t count,
                    uint64_t *bytes) {
     (void)heap;

@@ -200,6 +200,18 @@ static void measure(const struct heap *heap, const struct object_ref *objects, s
     }
 }
 
+static void find_texts(const struct heap *heap, const struct object_ref *objects, size_t count,
+                       struct dump_span *texts) {
+    (void)heap;
+    for (size_t i = 0; i < count; i++) {
+        const char *text = (const char *)(words_of(objects[i]) + 1);
+        texts[i] = (struct dump_span){0};
+        if (type_of(words_of(objects[i])) == MODEL_STRING) {
+            texts[i] = (struct dump_span){(const uint8_t *)text, strlen(text)};
+        }
+    }
+}
+
 static enum resolution resolve(const struct heap *heap, heap_addr *target) {
     (void)heap;
     (void)target;
@@ -262,6 +274,7 @@ struct heap *model_open(struct model *model) {
         .find_externals = find_externals,
         .scan = scan,
         .measure = measure,
+        .find_texts = find_texts,
         .resolve = resolve,
         .name_types = name_types,
         .describe = describe,

@@ -46,7 +46,8 @@ static void the_first_suspect_is_the_planted_leak(void **state) {
     json_t *leaks = heapscope_json(0, "leaks", cache_dump("8000"));
     assert_string_equal(path_at(leaks, "suspects.0.path"), "cache.pending_traces");
     assert_string_equal(string_at(leaks, "suspects.0.type"), "trace");
-    assert_contains(string_at(leaks, "suspects.0.message"), "A list of 1,000 cells");
+    assert_contains(string_at(leaks, "suspects.0.message"),
+                    "cache.pending_traces, a list of 1,000 cells");
     assert_contains(string_at(leaks, "suspects.0.message"), "1,000 x string");
     assert_int_equal(json_array_size(json_at(leaks, "duplicate_strings")), 0);
     assert_int_equal(json_array_size(json_at(leaks, "dead_regions")), 0);
@@ -56,7 +57,7 @@ static void leaks_names_closures_copies_and_dead_regions(void **state) {
     (void)state;
     json_t *leaks = heapscope_json(0, "leaks", awkward_dump(""));
     assert_contains(string_at(leaks, "suspects.0.message"),
-                    "2,000 x closure of on_change (awkward.c:");
+                    "2,000 x closure on_change (awkward.c:");
     assert_int_equal(integer_at(leaks, "duplicate_strings.0.copies"), 500);
     leaks = heapscope_json(0, "leaks", awkward_dump("region"));
     assert_contains(string_at(leaks, "dead_regions.0.site"), "main (awkward.c:");

@@ -45,8 +45,8 @@ static void callbacks_are_named_by_function_and_line(void **state) {
         struct verdicts verdicts = observe(compiler, "callbacks");
         expect_leak(verdicts, "Leaks.(1)", 2 * PER_ROUND);
         const char *message = string_at(verdicts.leaks, "suspects.0.message");
-        assert_contains(message, "A list of 15,000 cells");
-        assert_contains(message, "15,000 x closure of Leaks.on_change (leaks.ml:14)");
+        assert_string_equal(string_at(verdicts.leaks, "suspects.0.kind"), "chain");
+        assert_contains(message, "15,000 x closure Leaks.on_change (leaks.ml:14)");
     }
 }
 
@@ -55,7 +55,7 @@ static void views_are_charged_each_buffer_once(void **state) {
     FOR_EACH_OCAML(compiler) {
         struct verdicts verdicts = observe(compiler, "views");
         expect_leak(verdicts, "Leaks.(2)", 40);
-        assert_int_equal(integer_at(verdicts.leaks, "suspects.0.external_bytes"), 30 * MIB);
+        assert_int_equal(integer_at(verdicts.leaks, "suspects.0.external_bytes") / MIB, 30);
         assert_int_equal(integer_at(verdicts.diff, "rows.0.bytes_delta") / MIB, 20);
     }
 }

@@ -9,12 +9,17 @@
 #include <string.h>
 
 enum {
-    NOTABLE_WASTE = 4096 /* bytes, by the copies of one string; so is a hundredth of the heap */
+    LEAST_WASTE = 4096,   /* bytes, for copies of a string to be worth a word */
+    WASTE_DIVISOR = 1000, /* and as a part of the live heap */
 };
+
+static bool is_notable_waste(uint64_t bytes, uint64_t total) {
+    return bytes >= LEAST_WASTE && bytes >= total / WASTE_DIVISOR;
+}
 
 /* Cut short if need be. */
 struct sentence {
-    char text[2 * CELL_SIZE];
+    char text[5 * CELL_SIZE];
 };
 
 __attribute__((format(printf, 2, 3))) static void say(struct sentence *sentence, const char *format,
@@ -27,28 +32,32 @@ __attribute__((format(printf, 2, 3))) static void say(struct sentence *sentence,
 }
 
 static void say_what(struct sentence *sentence, const struct heap_suspect *suspect,
-                     const char *type, const char *path, uint64_t total) {
+                     const struct heap_object *object, const char *path, uint64_t total) {
     struct short_text count = format_count(suspect->count);
+    bool is_whole = suspect->accumulated.bytes == suspect->retained_bytes;
+    const char *verb = is_whole ? "retains" : "accounts for";
     if (suspect->kind == HEAP_SUSPECT_CHAIN) {
-        say(sentence, "A list of %s cells of type %s at %s retains", count.text, type, path);
+        say(sentence, "%s, a list of %s cells of type %s, %s", path, count.text, object->type,
+            verb);
     } else if (suspect->kind == HEAP_SUSPECT_CROWD) {
-        say(sentence, "%s objects of type %s with no single holder, such as %s, retain", count.text,
-            type, path);
+        say(sentence, "%s objects of type %s, each held more than one way, retain", count.text,
+            object->type);
     } else {
-        say(sentence, "The %s at %s retains", type, path);
+        say(sentence, "%s, %s of type %s, %s", path,
+            object->is_array && !object->is_text ? "an array" : "an object", object->type, verb);
     }
-    say(sentence, " %s, %.1f%% of the live heap", format_bytes(suspect->retained_bytes).text,
-        100.0 * (double)suspect->retained_bytes / (double)total);
-    if (suspect->accumulated.bytes < suspect->retained_bytes) {
-        say(sentence, ", or %s without the large objects under it",
-            format_bytes(suspect->accumulated.bytes).text);
+    say(sentence, " %s, %.1f%% of the live heap", format_bytes(suspect->accumulated.bytes).text,
+        100.0 * (double)suspect->accumulated.bytes / (double)total);
+    if (!is_whole) {
+        say(sentence, ", and retains %s with the large objects under it",
+            format_bytes(suspect->retained_bytes).text);
     }
     say(sentence, ".");
 }
 
 static void say_parts(struct sentence *sentence, const struct heap_suspect *suspect) {
     uint64_t others = suspect->accumulated.objects;
-    say(sentence, "It is made of");
+    say(sentence, "%s made of", suspect->kind == HEAP_SUSPECT_CROWD ? "They are" : "It is");
     if (suspect->external_bytes > 0) {
         say(sentence, " %s of external buffers,", format_bytes(suspect->external_bytes).text);
     }
@@ -58,9 +67,8 @@ static void say_parts(struct sentence *sentence, const struct heap_suspect *susp
         const char *joint = i == 0                                        ? ""
                             : i + 1 == suspect->part_count && others == 0 ? " and"
                                                                           : ",";
-        say(sentence, "%s %s x %s%s%s (%s)", joint, format_count(part->amount.objects).text,
-            part->code ? "closure" : part->type, part->code ? " of " : "",
-            part->code ? part->code : "", format_bytes(part->amount.bytes).text);
+        say(sentence, "%s %s x %s (%s)", joint, format_count(part->amount.objects).text, part->type,
+            format_bytes(part->amount.bytes).text);
     }
     if (others > 0) {
         say(sentence, " and %s more", format_count(others).text);
@@ -72,14 +80,44 @@ static json_t *value_parts(const struct heap_suspect *suspect) {
     json_t *parts = json_array();
     for (size_t i = 0; i < suspect->part_count; i++) {
         const struct heap_part *part = &suspect->parts[i];
-        json_t *value = json_pack(
-            "{so so so so}", "type", value_text(part->type), "function", value_text(part->code),
-            "objects", value_count(part->amount.objects), "bytes", value_count(part->amount.bytes));
+        json_t *value =
+            json_pack("{so so so}", "type", value_text(part->type), "objects",
+                      value_count(part->amount.objects), "bytes", value_count(part->amount.bytes));
         if (json_array_append_new(parts, value) != 0) {
             json_decref(TAKE(parts));
         }
     }
     return parts;
+}
+
+/* The path to an object through one of its holders. */
+static json_t *value_path_through(struct heap *heap, heap_id holder, heap_id object,
+                                  struct heap_error *error) {
+    json_auto_t *path = value_path_to(heap, holder, error);
+    struct heap_path_step step;
+    if (!path || !heap_step_between(heap, holder, object, &step, error)) {
+        return NULL;
+    }
+    return json_array_append_new(path, value_text(step.label)) == 0 ? TAKE(path)
+                                                                    : value_or_fail(NULL, error);
+}
+
+/* Says how a typical member of a crowd is held, and adds those paths to `paths`. */
+static bool say_holders(struct sentence *sentence, struct heap *heap,
+                        const struct heap_suspect *crowd, const char *shortest, json_t *paths,
+                        struct heap_error *error) {
+    say(sentence, "A typical one is at %s", crowd->holder_count < 2 ? shortest : "");
+    for (size_t i = 0; crowd->holder_count >= 2 && i < crowd->holder_count; i++) {
+        json_auto_t *path = value_path_through(heap, crowd->holders[i], crowd->object, error);
+        struct cell text;
+        if (!path || !rows_path_text(path, &text, error) ||
+            !(json_array_append(paths, path) == 0 || heap_fail_memory(error))) {
+            return false;
+        }
+        say(sentence, "%s%s", i == 0 ? "" : " and at ", text.text);
+    }
+    say(sentence, ".");
+    return true;
 }
 
 /* Adds the suspect's lines to the page, and its row to `rows`. */
@@ -99,16 +137,26 @@ static bool add_suspect(struct page *page, struct heap *heap, const struct heap_
     }
     struct sentence what = {0};
     struct sentence parts = {0};
-    say_what(&what, suspect, object.type, path_text.text, total);
+    struct sentence holders = {0};
+    json_auto_t *holder_paths = json_array();
+    if (suspect->kind == HEAP_SUSPECT_CROWD &&
+        !say_holders(&holders, heap, suspect, path_text.text, holder_paths, error)) {
+        return false;
+    }
+    say_what(&what, suspect, &object, path_text.text, total);
     say_parts(&parts, suspect);
     struct link link = link_to_object(suspect->object);
     page_add_line(page, TONE_STRONG, link, "%zu. %s", json_array_size(rows) + 1, what.text);
     page_add_line(page, TONE_PLAIN, link, "   %s", parts.text);
+    say(&what, " %s", parts.text);
+    if (holders.text[0] != '\0') {
+        page_add_line(page, TONE_PLAIN, link, "   %s", holders.text);
+        say(&what, " %s", holders.text);
+    }
     page_add_line(page, TONE_DIM, link, "   Address 0x%" PRIx64 "%s%s", object.address.raw,
                   object.site ? ", allocated in " : "", object.site ? object.site : "");
-    say(&what, " %s", parts.text);
     /* clang-format off */
-    json_t *row = json_pack("{so so so sO so ss so so so so so}",
+    json_t *row = json_pack("{so so so sO so ss so so so so so sO}",
                             "address", value_address(object.address),
                             "type", value_text(object.type),
                             "retained_bytes", value_count(suspect->retained_bytes),
@@ -119,7 +167,8 @@ static bool add_suspect(struct page *page, struct heap *heap, const struct heap_
                             "share", value_share(suspect->retained_bytes, total),
                             "accumulated", value_amount(suspect->accumulated),
                             "external_bytes", value_count(suspect->external_bytes),
-                            "parts", value_parts(suspect));
+                            "parts", value_parts(suspect),
+                            "holders", holder_paths);
     /* clang-format on */
     return json_array_append_new(rows, row) == 0 || heap_fail_memory(error);
 }
@@ -164,7 +213,7 @@ static bool add_duplicates(struct page *page, struct heap *heap, struct heap_err
                                         .title = "Duplicate strings"});
     for (size_t i = 0; i < duplicates.count; i++) {
         const struct heap_duplicate *duplicate = &duplicates.items[i];
-        if (duplicate->wasted_bytes < NOTABLE_WASTE && duplicate->wasted_bytes < total / 100) {
+        if (!is_notable_waste(duplicate->wasted_bytes, total)) {
             break;
         }
         json_auto_t *values = rows_brief_object(heap, duplicate->object, error);
@@ -178,7 +227,7 @@ static bool add_duplicates(struct page *page, struct heap *heap, struct heap_err
         page_add_row(
             page, (struct row){.values = TAKE(values), .link = link_to_object(duplicate->object)});
     }
-    if (duplicates.wasted_bytes >= NOTABLE_WASTE && duplicates.wasted_bytes >= total / 100) {
+    if (is_notable_waste(duplicates.wasted_bytes, total)) {
         page_add_line(page, TONE_PLAIN, NO_LINK, "Copies of strings waste %s in all.",
                       format_bytes(duplicates.wasted_bytes).text);
     }

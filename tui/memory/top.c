@@ -80,16 +80,25 @@ static bool top_row(const struct table *table, size_t index, struct row *row,
     return path && value_extend(row->values, json_pack("{so}", "path", path), error);
 }
 
-/* Its name in the level above, as a file has in its directory. */
+/* Its name in the level above, as a file has in its directory; or its path, if that is no name. */
 static bool dominated_row(const struct table *table, size_t index, struct row *row,
                           struct heap_error *error) {
+    heap_id object = object_in_row(table, index);
     CLEANUP(heap_path_deinit) struct heap_path path = {0};
-    return retainer_row(table, index, row, error) &&
-           heap_path_to(table->heap, object_in_row(table, index), &path, error) &&
-           (path.count == 0 ||
-            value_extend(row->values,
-                         json_pack("{so}", "held_as", value_text(path.steps[path.count - 1].label)),
-                         error));
+    struct heap_retention retention;
+    if (!retainer_row(table, index, row, error) ||
+        !heap_path_to(table->heap, object, &path, error) ||
+        !heap_retention(table->heap, object, &retention, error)) {
+        return false;
+    }
+    size_t first = path.count > 0 ? path.count - 1 : 0;
+    while (first > 0 && path.steps[first - 1].object != retention.dominator) {
+        first--;
+    }
+    json_auto_t *steps = value_path(&(struct heap_path){path.steps + first, path.count - first});
+    struct cell text;
+    return rows_path_text(steps, &text, error) &&
+           value_extend(row->values, json_pack("{so}", "held_as", value_text(text.text)), error);
 }
 
 static const struct column retainer_columns[] = {

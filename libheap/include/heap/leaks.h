@@ -9,20 +9,21 @@ HEAP_API_BEGIN
 enum {
     HEAP_MAX_SUSPECTS = 8,
     HEAP_MAX_PARTS = 4,
+    HEAP_MAX_HOLDERS = 3,
     HEAP_MAX_DUPLICATES = 10,
 };
 
 /* The objects of one type within a suspect. */
 struct heap_part {
-    const char *type;
-    const char *code; /* for closures, the function and its line; otherwise NULL */
+    const char *type; /* a closure's names its function and line */
     struct heap_amount amount;
 };
 
 enum heap_suspect_kind {
     HEAP_SUSPECT_OBJECT, /* one object, in which or directly under which the memory lies */
     HEAP_SUSPECT_CHAIN,  /* `count` like cells, of which `object` is the first */
-    HEAP_SUSPECT_CROWD,  /* `count` objects of a type with no one holder; `object` is the largest */
+    HEAP_SUSPECT_CROWD,  /* `count` objects of a type with no one holder; `object` is a typical one
+                          */
 };
 
 struct heap_suspect {
@@ -30,11 +31,13 @@ struct heap_suspect {
     heap_id object;
     uint64_t count;
     uint64_t retained_bytes;
+    heap_id holders[HEAP_MAX_HOLDERS]; /* in a crowd, some that refer to `object`; perhaps none */
+    size_t holder_count;
 
-    /* The rest leaves out any suspect that lies under this one. */
+    /* The rest leaves out the large objects that lie under this one. */
     struct heap_amount accumulated;
     uint64_t external_bytes;                /* among the accumulated */
-    struct heap_part parts[HEAP_MAX_PARTS]; /* the largest, with the commonest closure if any */
+    struct heap_part parts[HEAP_MAX_PARTS]; /* the largest, with any common closure */
     size_t part_count;
 };
 
@@ -43,7 +46,7 @@ struct heap_suspects {
     size_t count;
 };
 
-/* The points at which memory accumulates, largest first. */
+/* The points at which memory accumulates, by what has accumulated there. */
 bool heap_suspects(struct heap *heap, struct heap_suspects *out, struct heap_error *error);
 
 struct heap_duplicate {
