@@ -1,8 +1,8 @@
 // node devtools.mjs NPM_PREFIX FILE.heapsnapshot [SIZES.csv]
 //
 // Loads a snapshot into Chrome DevTools' engine, as packaged in chrome-devtools-mcp, with two
-// workers as in the browser. Prints the seconds from opening the file to having retained sizes.
-// SIZES.csv gets a line "id,retained size,dominator's id" for each node.
+// workers as in the browser. Prints the milliseconds from opening the file to having retained
+// sizes. SIZES.csv gets a row for each node.
 import {once} from 'node:events';
 import {createReadStream, createWriteStream} from 'node:fs';
 import {resolve} from 'node:path';
@@ -66,6 +66,7 @@ async function writeSizes(ask) {
           methodName => ask({disposition: 'getter', objectId: SNAPSHOT, methodName})));
   const idOf = ordinal => nodes[ordinal * fieldCount + idField];
   const file = createWriteStream(sizesPath);
+  file.write('id,retained_bytes,dominator_id\n');
   for (const [ordinal, size] of sizes.entries()) {
     if (!file.write(`${idOf(ordinal)},${size},${idOf(dominators[ordinal])}\n`)) {
       await once(file, 'drain');
@@ -79,7 +80,7 @@ const channel = new MessageChannel();
 askSecondary({disposition: 'setupForSecondaryInit', objectId: LOADER}, [channel.port2]);
 const start = performance.now();
 await load(askPrimary, channel.port1);
-console.log(((performance.now() - start) / 1000).toFixed(3));
+console.log((performance.now() - start).toFixed(0));
 if (sizesPath) {
   await writeSizes(askPrimary);
 }

@@ -226,8 +226,11 @@ static bool build_overview(struct page *page, const struct place *place,
 static bool pane_of_overview(struct page *page, struct view *view, const struct row *row,
                              const struct session *session, struct heap_error *error) {
     static const struct column part_columns[] = {
-        {"bytes", NULL, FORMAT_BYTES}, {"share", NULL, FORMAT_BAR}, {"objects", NULL, FORMAT_COUNT},
-        {"type", NULL, FORMAT_TEXT},   {"code", NULL, FORMAT_TEXT}, {0},
+        {"bytes", NULL, FORMAT_BYTES},
+        {"share", NULL, FORMAT_BAR},
+        {"objects", NULL, FORMAT_COUNT},
+        {"type", NULL, FORMAT_TEXT},
+        {0},
     };
     size_t index;
     if (!listing_selected_in(&view->listing, "suspects", &index)) {
@@ -239,12 +242,11 @@ static bool pane_of_overview(struct page *page, struct view *view, const struct 
     for (const struct heap_part *part = suspect->parts; part < suspect->parts + suspect->part_count;
          part++) {
         /* clang-format off */
-        json_t *values = json_pack("{sososososo}",
+        json_t *values = json_pack("{sosososo}",
                                    "bytes", value_count(part->amount.bytes),
                                    "share", value_share(part->amount.bytes, suspect->retained_bytes),
                                    "objects", value_count(part->amount.objects),
-                                   "type", value_text(part->type),
-                                   "code", value_text(part->code));
+                                   "type", value_text(part->type));
         /* clang-format on */
         page_add_row(page, (struct row){.values = values});
     }
