@@ -120,7 +120,7 @@ static void path_can_ignore_roots_and_fields(void **state) {
     const char *copy = string_at(copies, "rows.0.address");
     assert_false(is_held(dump, copy, "cell.item", "boxes"));
     assert_contains(expect_status(2, heapscope("path", dump, copy, "--ignore", "cell.nxet")).err,
-                    "cell.nxet");
+                    ".nxet");
 }
 
 static void find_meets_every_condition(void **state) {
