@@ -32,6 +32,9 @@ void dump_close(struct dump *dump) {
     if (dump->mapped_file) {
         munmap(dump->mapped_file, dump->mapped_size);
     }
+    if (dump->expanded) {
+        munmap(dump->expanded, dump->expanded_size);
+    }
     free(dump->segments.items);
     free(dump->saved.items);
     free(dump->file_mappings.items);

@@ -64,6 +64,8 @@ struct dump {
     VECTOR(struct module) modules;
     void *mapped_file;
     size_t mapped_size;
+    void *expanded; /* a core's sparse segments, one after the other */
+    size_t expanded_size;
     struct process *process; /* NULL for a core */
     struct dump_cache *cache;
 };

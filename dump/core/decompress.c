@@ -2,6 +2,8 @@
 #include "core.h"
 #include "files.h"
 
+#include <support/parallel.h>
+
 #include <archive.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +12,7 @@
 
 enum {
     READ_BYTES = 32 << 10, /* what a failing read had already unpacked is lost */
-    CHUNK_BYTES = 1 << 20,
+    CHUNK_BYTES = 2 << 20,
 };
 
 struct format {
@@ -33,7 +35,7 @@ struct unpacking {
     const char *directory;
     const struct format *format;
     struct archive *archive;
-    uint8_t *chunk;
+    uint8_t *buffers; /* two chunks: one is filled while the other is written */
     bool ended;
     int output;
     uint64_t size;
@@ -84,11 +86,11 @@ static bool ended_early(struct archive *archive) {
     return strcasestr(message, "truncated") || strcasestr(message, "no progress is possible");
 }
 
-static bool read_chunk(struct unpacking *job, struct dump_span *chunk) {
-    *chunk = (struct dump_span){job->chunk, 0};
+static bool read_chunk(struct unpacking *job, uint8_t *buffer, struct dump_span *chunk) {
+    *chunk = (struct dump_span){buffer, 0};
     while (!job->ended && chunk->size < CHUNK_BYTES) {
         size_t wanted = (size_t)dump_min(READ_BYTES, CHUNK_BYTES - chunk->size);
-        la_ssize_t got = archive_read_data(job->archive, job->chunk + chunk->size, wanted);
+        la_ssize_t got = archive_read_data(job->archive, buffer + chunk->size, wanted);
         if (got < 0 && !ended_early(job->archive)) {
             return fail_unpacking(job);
         }
@@ -96,6 +98,11 @@ static bool read_chunk(struct unpacking *job, struct dump_span *chunk) {
         chunk->size += got > 0 ? (uint64_t)got : 0;
     }
     return true;
+}
+
+static bool fail_storing(const struct unpacking *job) {
+    return dump_fail_system(job->error, "cannot unpack %s into %s (set TMPDIR)", job->name,
+                            job->directory);
 }
 
 static bool create_output(struct unpacking *job) {
@@ -109,8 +116,7 @@ static bool create_output(struct unpacking *job) {
     }
     struct statvfs disk;
     if (job->output < 0 || fstatvfs(job->output, &disk) != 0) {
-        return dump_fail_system(job->error, "cannot unpack %s into %s (set TMPDIR)", job->name,
-                                job->directory);
+        return fail_storing(job);
     }
     job->room = dump_min((uint64_t)disk.f_bavail * disk.f_frsize, dump_file_size_limit());
     return true;
@@ -140,7 +146,23 @@ static bool append_sparsely(struct unpacking *job, struct dump_span chunk) {
         start = end + DUMP_PAGE;
     }
     job->size += chunk.size;
-    return ftruncate(job->output, (off_t)job->size) == 0;
+    return true;
+}
+
+/* Half of a step: filling `buffer` with the next chunk or, if there is none, writing `chunk`. */
+struct half_step {
+    struct unpacking *job;
+    uint8_t *buffer;
+    struct dump_span chunk;
+    bool is_done;
+    int cause;
+};
+
+static void take_half_step(void *argument) {
+    struct half_step *half = argument;
+    half->is_done = half->buffer ? read_chunk(half->job, half->buffer, &half->chunk)
+                                 : append_sparsely(half->job, half->chunk);
+    half->cause = errno;
 }
 
 static bool unpack(struct unpacking *job) {
@@ -148,23 +170,27 @@ static bool unpack(struct unpacking *job) {
     struct elf_image image;
     char name[PATH_MAX];
     dump_format_path(name, "%s, once unpacked,", job->name);
-    if (!read_chunk(job, &chunk) || !dump_core_identify(chunk, name, &image, job->error) ||
+    if (!read_chunk(job, job->buffers, &chunk) || !dump_core_identify(chunk, name, &image, job->error) ||
         !create_output(job) || !has_room_for(job, dump_elf_promised_size(&image))) {
         return false;
     }
-    while (chunk.size > 0) {
+    for (size_t turn = 1; chunk.size > 0; turn ^= 1) {
         if (!has_room_for(job, job->size + chunk.size)) {
             return false;
         }
-        if (!append_sparsely(job, chunk)) {
-            return dump_fail_system(job->error, "cannot unpack %s into %s (set TMPDIR)", job->name,
-                                    job->directory);
+        struct half_step reading = {job, .buffer = job->buffers + turn * CHUNK_BYTES};
+        struct half_step writing = {job, .chunk = chunk};
+        parallel_pair(take_half_step, &reading, &writing);
+        if (!writing.is_done) {
+            errno = writing.cause;
+            return fail_storing(job);
         }
-        if (!read_chunk(job, &chunk)) {
+        if (!reading.is_done) {
             return false;
         }
+        chunk = reading.chunk;
     }
-    return true;
+    return ftruncate(job->output, (off_t)job->size) == 0 || fail_storing(job);
 }
 
 int dump_decompress(struct dump_span bytes, const char *name, struct heap_error *error) {
@@ -174,14 +200,14 @@ int dump_decompress(struct dump_span bytes, const char *name, struct heap_error 
         .directory = directory && directory[0] != '\0' ? directory : "/tmp",
         .format = format_of(bytes),
         .archive = archive_read_new(),
-        .chunk = malloc(CHUNK_BYTES),
+        .buffers = malloc((size_t)2 * CHUNK_BYTES),
         .output = -1,
         .error = error,
     };
-    bool done = job.archive && job.chunk ? start_reading(&job, bytes) && unpack(&job)
+    bool done = job.archive && job.buffers ? start_reading(&job, bytes) && unpack(&job)
                                          : heap_fail_memory(error);
     archive_read_free(job.archive);
-    free(job.chunk);
+    free(job.buffers);
     if (!done) {
         cleanup_close(&job.output);
         return -1;

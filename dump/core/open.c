@@ -5,58 +5,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-static bool read_loaded_segments(struct dump *dump, const struct elf_image *image) {
-    for (size_t i = 0; i < image->segment_count; i++) {
-        struct elf_segment header = dump_elf_segment(image, i);
-        if (header.type != PT_LOAD || header.memory_size == 0) {
-            continue;
-        }
-        struct dump_segment segment = {
-            .range = {{header.address}, header.memory_size},
-            .writable = (header.flags & PF_W) != 0,
-            .executable = (header.flags & PF_X) != 0,
-        };
-        struct dump_span saved =
-            dump_slice(image->bytes, header.offset, dump_min(header.file_size, header.memory_size));
-        struct saved_range part = {{segment.range.start, saved.size}, saved.bytes};
-        if (!vector_push(&dump->segments, segment) ||
-            (saved.size > 0 && !vector_push(&dump->saved, part))) {
-            return false;
-        }
-    }
-    dump_order_saved_ranges(dump);
-    vector_sort(&dump->segments, dump_compare_ranges);
-    return true;
-}
-
-/* gcore and snapshots have no segment at all for a file mapping that they did not save. */
-static bool add_file_segments(struct dump *dump) {
-    size_t loaded = dump->segments.count;
-    size_t next = 0;
-    for (size_t i = 0; i < dump->file_mappings.count; i++) {
-        const struct file_mapping *mapping = &dump->file_mappings.items[i];
-        heap_addr uncovered = mapping->range.start;
-        uint64_t end = heap_range_end(mapping->range).raw;
-        for (; next < loaded && dump->segments.items[next].range.start.raw < end; next++) {
-            struct dump_segment *segment = &dump->segments.items[next];
-            if (heap_range_contains(mapping->range, segment->range.start)) {
-                segment->path = mapping->path;
-            }
-            uncovered.raw = dump_max(uncovered.raw, heap_range_end(segment->range).raw);
-        }
-        if (next > 0) {
-            heap_addr last_end = heap_range_end(dump->segments.items[next - 1].range);
-            uncovered.raw = dump_max(uncovered.raw, last_end.raw);
-        }
-        struct dump_segment rest = {{uncovered, end - uncovered.raw}, .path = mapping->path};
-        if (uncovered.raw < end && !vector_push(&dump->segments, rest)) {
-            return false;
-        }
-    }
-    vector_sort(&dump->segments, dump_compare_ranges);
-    return true;
-}
-
 static bool read_core(struct dump *dump, struct dump_span bytes, const char *name,
                       const struct dump_options *options, struct heap_error *error) {
     struct elf_image image;
@@ -66,8 +14,7 @@ static bool read_core(struct dump *dump, struct dump_span bytes, const char *nam
     dump->info.machine = image.machine;
     dump->info.elf_machine = image.elf_machine;
     dump->info.truncated_bytes = dump_max(dump_elf_promised_size(&image), bytes.size) - bytes.size;
-    if (!read_loaded_segments(dump, &image) || !dump_core_read_notes(dump, &image) ||
-        !add_file_segments(dump)) {
+    if (!dump_core_read_notes(dump, &image) || !dump_core_read_segments(dump, &image)) {
         return heap_fail_memory(error);
     }
     return dump_modules_find(dump, options, error);

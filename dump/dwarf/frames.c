@@ -25,15 +25,14 @@ enum {
     WHOLE_DEBUG_FRAME
 };
 
-void dump_frame_table_release(struct frame_table *table) {
-    if (table && table->fdes) {
+void dump_frame_table_release(void *record) {
+    struct frame_table *table = record;
+    if (table->fdes) {
         dwarf_dealloc_fde_cie_list(table->reader->debug, table->cies, table->cie_count, table->fdes,
                                    table->fde_count);
     }
-    if (table) {
-        dump_dwarf_close(table->reader);
-        free(table);
-    }
+    dump_dwarf_close(table->reader);
+    free(table);
 }
 
 static uint64_t take_relative(struct elf_cursor *cursor, uint64_t base) {
@@ -143,23 +142,16 @@ static void load_table(const struct dump *dump, const struct elf_file *file, uin
 
 static Dwarf_Fde find_in(const struct dump *dump, struct module_dwarf *dwarf,
                          const struct elf_file *file, uint64_t key, uint64_t linked) {
-    if (key == 0) {
-        return NULL;
-    }
-    uint64_t *kept = map_insert(&dwarf->frame_tables, key);
-    struct frame_table *table = kept ? (struct frame_table *)(uintptr_t)*kept : NULL;
-    if (kept && !table && (table = calloc(1, sizeof *table))) {
-        *kept = (uintptr_t)table;
+    bool is_new;
+    struct frame_table *table =
+        dump_dwarf_kept(dump, &dwarf->frame_tables, key, sizeof *table, &is_new);
+    if (is_new) {
         load_table(dump, file, key, table);
-    }
-    if (!table) {
-        dump_note_no_memory(dump);
-        return NULL;
     }
     Dwarf_Fde fde;
     Dwarf_Addr low;
     Dwarf_Addr high;
-    bool is_found = table->fdes &&
+    bool is_found = table && table->fdes &&
                     dwarf_get_fde_at_pc(table->fdes, linked, &fde, &low, &high, NULL) == DW_DLV_OK;
     return is_found ? fde : NULL;
 }

@@ -15,13 +15,12 @@ struct unit_code {
     VECTOR(const char *) files; /* by their number in the line table */
 };
 
-void dump_unit_code_release(struct unit_code *unit) {
-    if (unit) {
-        free(unit->functions.items);
-        free(unit->lines.items);
-        free(unit->files.items);
-        free(unit);
-    }
+void dump_unit_code_release(void *record) {
+    struct unit_code *unit = record;
+    free(unit->functions.items);
+    free(unit->lines.items);
+    free(unit->files.items);
+    free(unit);
 }
 
 static Dwarf_Off die_containing(const die_range_list *ranges, heap_addr address) {
@@ -171,20 +170,10 @@ static void read_lines(const struct dwarf_reader *reader, Dwarf_Die die, struct 
 
 static const struct unit_code *unit_code_at(struct module_dwarf *dwarf, heap_addr address) {
     Dwarf_Off offset = dump_dwarf_unit_containing(dwarf, address);
-    if (offset == 0) {
-        return NULL;
-    }
-    uint64_t *kept = map_insert(&dwarf->units, offset);
-    if (kept && *kept) {
-        return (const struct unit_code *)(uintptr_t)*kept;
-    }
-    struct unit_code *unit = kept ? calloc(1, sizeof *unit) : NULL;
-    if (!unit) {
-        dump_note_no_memory(dwarf->reader->dump);
-        return NULL;
-    }
-    *kept = (uintptr_t)unit;
-    AUTO_DIE die = dump_die_at(dwarf->reader, offset);
+    bool is_new;
+    struct unit_code *unit =
+        dump_dwarf_kept(dwarf->reader->dump, &dwarf->units, offset, sizeof *unit, &is_new);
+    AUTO_DIE die = is_new ? dump_die_at(dwarf->reader, offset) : NULL;
     if (die) {
         unit->base = base_of(die);
         read_functions(dwarf->reader, die, 0, unit);

@@ -63,6 +63,7 @@ struct module_dwarf {
     struct map structs; /* DIE offset to struct dump_struct, with its members */
 
     struct map frame_tables; /* to struct frame_table */
+    struct map rules;        /* link-time address to struct frame_rules */
 };
 
 /* reader.c */
@@ -89,6 +90,10 @@ struct module_dwarf *dump_dwarf_state(const struct dump *dump, struct module *mo
 /* The same with its reader open; NULL if the module has no DWARF. */
 struct module_dwarf *dump_dwarf_of(const struct dump *dump, struct module *module);
 
+/* The record under `key` in one of its maps, zeroed if it is new. NULL for key 0, or no memory. */
+void *dump_dwarf_kept(const struct dump *dump, struct map *map, uint64_t key, size_t size,
+                      bool *is_new);
+
 /* Accepts NULL. */
 void dump_dwarf_release(struct module_dwarf *dwarf);
 
@@ -97,8 +102,7 @@ Dwarf_Die dump_dwarf_unit(struct module_dwarf *dwarf, size_t index);
 
 /* frames.c */
 
-struct frame_table;
-void dump_frame_table_release(struct frame_table *table);
+void dump_frame_table_release(void *record);
 
 /* The entry of .eh_frame or .debug_frame that covers a link-time address, or NULL. */
 Dwarf_Fde dump_dwarf_frame_entry(const struct dump *dump, struct module *module, uint64_t linked);
@@ -108,8 +112,7 @@ Dwarf_Fde dump_dwarf_frame_entry(const struct dump *dump, struct module *module,
 /* The offset of the DIE of the unit whose code is at a link-time address, or 0. */
 Dwarf_Off dump_dwarf_unit_containing(struct module_dwarf *dwarf, heap_addr address);
 
-struct unit_code;
-void dump_unit_code_release(struct unit_code *unit);
+void dump_unit_code_release(void *record);
 
 /* die.c. A DIE that is returned belongs to the caller; each accepts and may return NULL. */
 

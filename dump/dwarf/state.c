@@ -22,6 +22,24 @@ struct module_dwarf *dump_dwarf_of(const struct dump *dump, struct module *modul
     return dwarf && dwarf->reader ? dwarf : NULL;
 }
 
+void *dump_dwarf_kept(const struct dump *dump, struct map *map, uint64_t key, size_t size,
+                      bool *is_new) {
+    *is_new = false;
+    if (key == 0) {
+        return NULL;
+    }
+    uint64_t *kept = map_insert(map, key);
+    if (kept && !*kept) {
+        *kept = (uintptr_t)calloc(1, size);
+        *is_new = *kept != 0;
+    }
+    if (!kept || !*kept) {
+        dump_note_no_memory(dump);
+        return NULL;
+    }
+    return (void *)(uintptr_t)*kept;
+}
+
 static bool list_next_unit(struct module_dwarf *dwarf) {
     Dwarf_Debug debug = dwarf->reader->debug;
     Dwarf_Unsigned next;
@@ -50,26 +68,25 @@ static void release_name_index(struct name_index *index) {
     map_deinit(&index->types);
 }
 
+static void release_records(struct map *map, void (*release)(void *)) {
+    for (size_t i = 0; i < map->capacity; i++) {
+        if (map->entries[i].value != 0) {
+            release((void *)(uintptr_t)map->entries[i].value);
+        }
+    }
+    map_deinit(map);
+}
+
 void dump_dwarf_release(struct module_dwarf *dwarf) {
     if (!dwarf) {
         return;
     }
-    /* None of these maps uses its zero key. */
-    for (size_t i = 0; i < dwarf->frame_tables.capacity; i++) {
-        dump_frame_table_release(
-            (struct frame_table *)(uintptr_t)dwarf->frame_tables.entries[i].value);
-    }
-    for (size_t i = 0; i < dwarf->units.capacity; i++) {
-        dump_unit_code_release((struct unit_code *)(uintptr_t)dwarf->units.entries[i].value);
-    }
-    for (size_t i = 0; i < dwarf->structs.capacity; i++) {
-        free((void *)(uintptr_t)dwarf->structs.entries[i].value);
-    }
-    map_deinit(&dwarf->units);
-    map_deinit(&dwarf->structs);
+    release_records(&dwarf->frame_tables, dump_frame_table_release);
+    release_records(&dwarf->rules, free);
+    release_records(&dwarf->units, dump_unit_code_release);
+    release_records(&dwarf->structs, free);
     release_name_index(&dwarf->file_scope);
     release_name_index(&dwarf->function_scope);
-    map_deinit(&dwarf->frame_tables);
     free(dwarf->unit_dies.items);
     free(dwarf->unit_ranges.items);
     dump_dwarf_close(dwarf->reader);

@@ -14,15 +14,10 @@ struct frame_rules {
     Dwarf_Regtable_Entry3 frame_address;
     unsigned return_column;
     bool is_signal_frame;
+    bool are_known;
 };
 
-static bool find_rules(const struct dump *dump, heap_addr site, struct frame_rules *rules) {
-    struct module *module = dump_module_containing(dump, site);
-    if (!module) {
-        return false;
-    }
-    uint64_t linked = site.raw - module->public.bias;
-    Dwarf_Fde fde = dump_dwarf_frame_entry(dump, module, linked);
+static bool read_rules(Dwarf_Fde fde, uint64_t linked, struct frame_rules *rules) {
     Dwarf_Cie cie;
     Dwarf_Addr row_start;
     Dwarf_Regtable3 row = {.rt3_reg_table_size = DUMP_REGISTER_LIMIT,
@@ -43,6 +38,22 @@ static bool find_rules(const struct dump *dump, heap_addr site, struct frame_rul
     rules->return_column = return_column;
     rules->is_signal_frame = strchr(augmentation, 'S') != NULL;
     return return_column < DUMP_REGISTER_LIMIT;
+}
+
+/* Deep stacks and many threads visit few sites many times, so the rules of each are kept. */
+static const struct frame_rules *find_rules(const struct dump *dump, heap_addr site) {
+    struct module *module = dump_module_containing(dump, site);
+    struct module_dwarf *dwarf = module ? dump_dwarf_state(dump, module) : NULL;
+    if (!dwarf) {
+        return NULL;
+    }
+    uint64_t linked = site.raw - module->public.bias;
+    bool is_new;
+    struct frame_rules *rules = dump_dwarf_kept(dump, &dwarf->rules, linked, sizeof *rules, &is_new);
+    if (is_new) {
+        rules->are_known = read_rules(dump_dwarf_frame_entry(dump, module, linked), linked, rules);
+    }
+    return rules && rules->are_known ? rules : NULL;
 }
 
 static bool get_register(const struct dump_registers *registers, unsigned number, uint64_t *value) {
@@ -174,11 +185,11 @@ enum dump_unwind_result dump_unwind(const struct dump *dump, struct dump_frame *
         return DUMP_UNWIND_LOST;
     }
     struct dump_frame caller = {0};
-    struct frame_rules rules;
+    const struct frame_rules *rules = find_rules(dump, dump_frame_site(frame));
     if (leave_aarch64_signal(dump, &frame->registers, &caller)) {
         caller.is_caller = false;
-    } else if (find_rules(dump, dump_frame_site(frame), &rules)) {
-        enum dump_unwind_result result = follow_rules(dump, &rules, &frame->registers, &caller);
+    } else if (rules) {
+        enum dump_unwind_result result = follow_rules(dump, rules, &frame->registers, &caller);
         if (result != DUMP_UNWOUND) {
             return result;
         }

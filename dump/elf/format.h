@@ -74,6 +74,15 @@ struct elf_segment {
     uint64_t alignment;
 };
 
+/*
+ * A flag of our own, on the segments of a mapping that was hardly touched, such as a thread's stack.
+ * What such a segment has beyond its bytes in the file is zeros, where in any other it is missing.
+ */
+enum {
+    ELF_SEGMENT_SPARSE = 1 << 20,
+    ELF_SPARSE_ZEROS_LIMIT = 64 << 20, /* in one segment, so that a tiny file cannot claim much */
+};
+
 struct elf_note {
     struct dump_span owner;
     uint32_t type;

@@ -1,4 +1,4 @@
-/* Writing our copy of a process as a core file, in which untouched pages are holes. */
+/* Writing our copy of a process as a core file, in which untouched pages take no room. */
 #include "files.h"
 #include "process.h"
 
@@ -141,33 +141,98 @@ static void put_file_note(struct output *notes, const struct dump *dump) {
 
 typedef VECTOR(struct elf_segment) segment_list;
 
+static struct elf_segment load_at(const struct dump_segment *segment, heap_addr address) {
+    return (struct elf_segment){
+        .type = PT_LOAD,
+        .flags = PF_R | (segment->writable ? PF_W : 0) | (segment->executable ? PF_X : 0),
+        .address = address.raw,
+        .alignment = DUMP_PAGE,
+    };
+}
+
 /* A mapping that was saved in parts takes a segment for each: saved bytes, then missing ones. */
-static bool list_loads(const struct dump *dump, segment_list *loads) {
-    for (size_t i = 0; i < dump->segments.count; i++) {
-        const struct dump_segment *segment = &dump->segments.items[i];
-        uint64_t end = heap_range_end(segment->range).raw;
-        for (heap_addr at = segment->range.start; at.raw < end;) {
-            uint64_t saved = dump_min(dump_saved_span(dump, at).size, end - at.raw);
-            size_t next = dump_search(&dump->saved, heap_addr_plus(at, saved));
-            uint64_t reach = end;
-            if (next < dump->saved.count && at.raw + saved < end) {
-                reach = dump_min(end, dump->saved.items[next].range.start.raw);
-            }
-            struct elf_segment load = {
-                .type = PT_LOAD,
-                .flags = PF_R | (segment->writable ? PF_W : 0) | (segment->executable ? PF_X : 0),
-                .address = at.raw,
-                .file_size = saved,
-                .memory_size = reach - at.raw,
-                .alignment = DUMP_PAGE,
-            };
-            if (!vector_push(loads, load)) {
-                return false;
-            }
-            at.raw = reach;
+static bool list_plain_loads(const struct dump *dump, const struct dump_segment *segment,
+                             segment_list *loads) {
+    uint64_t end = heap_range_end(segment->range).raw;
+    for (heap_addr at = segment->range.start; at.raw < end;) {
+        struct elf_segment load = load_at(segment, at);
+        load.file_size = dump_min(dump_saved_span(dump, at).size, end - at.raw);
+        size_t next = dump_search(&dump->saved, heap_addr_plus(at, load.file_size));
+        at.raw = next < dump->saved.count && at.raw + load.file_size < end
+                     ? dump_min(end, dump->saved.items[next].range.start.raw)
+                     : end;
+        load.memory_size = at.raw - load.address;
+        if (!vector_push(loads, load)) {
+            return false;
         }
     }
     return true;
+}
+
+/* What the run that holds `start`, or else the first after it, has before `end`. */
+static struct page_run next_run(const struct process *process, uint64_t start, uint64_t end) {
+    size_t index = dump_search(&process->runs, heap_addr_of(start));
+    if (index == process->runs.count || process->runs.items[index].range.start.raw >= end) {
+        return (struct page_run){{{end}, 0}, .source = PAGES_MISSING};
+    }
+    struct page_run run = process->runs.items[index];
+    uint64_t from = dump_max(run.range.start.raw, start);
+    run.copy += from - run.range.start.raw;
+    run.range = (struct heap_range){{from}, dump_min(heap_range_end(run.range).raw, end) - from};
+    return run;
+}
+
+#define FOR_EACH_RUN(process, run, start, end)                                                     \
+    for (struct page_run run = next_run(process, start, end); (run).range.size > 0;                \
+         (run) = next_run(process, heap_range_end((run).range).raw, end))
+
+/* Holes do not survive copying or compression, but a reader has to copy what lies between these. */
+static bool is_worth_packing(const struct dump *dump, struct heap_range range) {
+    enum {
+        SMALLEST = 256 << 10,
+        MOST_TOUCHED = 16 << 20,
+    };
+    if (range.size < SMALLEST || dump_saved_span(dump, range.start).size < range.size) {
+        return false;
+    }
+    uint64_t touched = 0;
+    FOR_EACH_RUN (dump->process, run, range.start.raw, heap_range_end(range).raw) {
+        touched += run.source == PAGES_ZERO ? 0 : run.range.size;
+    }
+    return touched <= dump_min(range.size / 4, MOST_TOUCHED);
+}
+
+/* Each segment is touched pages, then untouched ones. */
+static bool list_sparse_loads(const struct dump *dump, const struct dump_segment *segment,
+                              segment_list *loads) {
+    uint64_t end = heap_range_end(segment->range).raw;
+    for (heap_addr at = segment->range.start; at.raw < end;) {
+        struct elf_segment load = load_at(segment, at);
+        load.flags |= ELF_SEGMENT_SPARSE;
+        FOR_EACH_RUN (dump->process, run, at.raw, end) {
+            if (run.source == PAGES_ZERO) {
+                load.memory_size = dump_min(run.range.size, ELF_SPARSE_ZEROS_LIMIT);
+                break;
+            }
+            load.file_size += run.range.size;
+        }
+        load.memory_size += load.file_size;
+        at.raw += load.memory_size;
+        if (!vector_push(loads, load)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool list_loads(const struct dump *dump, segment_list *loads) {
+    bool fits = true;
+    for (size_t i = 0; fits && i < dump->segments.count; i++) {
+        const struct dump_segment *segment = &dump->segments.items[i];
+        fits = is_worth_packing(dump, segment->range) ? list_sparse_loads(dump, segment, loads)
+                                                      : list_plain_loads(dump, segment, loads);
+    }
+    return fits;
 }
 
 static size_t section_header_size(struct decode_machine machine) {
@@ -260,15 +325,9 @@ static bool lay_out(const struct dump *dump, struct layout *layout) {
 }
 
 static bool write_load(int file, const struct process *process, const struct elf_segment *load) {
-    uint64_t end = load->address + load->file_size;
-    for (size_t i = dump_search(&process->runs, heap_addr_of(load->address));
-         i < process->runs.count && process->runs.items[i].range.start.raw < end; i++) {
-        const struct page_run *run = &process->runs.items[i];
-        uint64_t from = dump_max(run->range.start.raw, load->address);
-        uint64_t to = dump_min(heap_range_end(run->range).raw, end);
-        if (run->source != PAGES_ZERO &&
-            !dump_write_fully(file, run->copy + (from - run->range.start.raw), to - from,
-                              load->offset + (from - load->address))) {
+    FOR_EACH_RUN (process, run, load->address, load->address + load->file_size) {
+        uint64_t offset = load->offset + (run.range.start.raw - load->address);
+        if (run.source != PAGES_ZERO && !dump_write_fully(file, run.copy, run.range.size, offset)) {
             return false;
         }
     }
