@@ -170,8 +170,9 @@ static bool unpack(struct unpacking *job) {
     struct elf_image image;
     char name[PATH_MAX];
     dump_format_path(name, "%s, once unpacked,", job->name);
-    if (!read_chunk(job, job->buffers, &chunk) || !dump_core_identify(chunk, name, &image, job->error) ||
-        !create_output(job) || !has_room_for(job, dump_elf_promised_size(&image))) {
+    if (!read_chunk(job, job->buffers, &chunk) ||
+        !dump_core_identify(chunk, name, &image, job->error) || !create_output(job) ||
+        !has_room_for(job, dump_elf_promised_size(&image))) {
         return false;
     }
     for (size_t turn = 1; chunk.size > 0; turn ^= 1) {
@@ -205,7 +206,7 @@ int dump_decompress(struct dump_span bytes, const char *name, struct heap_error 
         .error = error,
     };
     bool done = job.archive && job.buffers ? start_reading(&job, bytes) && unpack(&job)
-                                         : heap_fail_memory(error);
+                                           : heap_fail_memory(error);
     archive_read_free(job.archive);
     free(job.buffers);
     if (!done) {

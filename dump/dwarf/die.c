@@ -62,6 +62,12 @@ bool dump_die_number(Dwarf_Die die, Dwarf_Half name, uint64_t *value) {
     return false;
 }
 
+Dwarf_Off dump_die_section_offset(Dwarf_Die die, Dwarf_Half name) {
+    AUTO_ATTRIBUTE attribute = dump_die_attribute(die, name);
+    Dwarf_Off offset;
+    return attribute && dwarf_global_formref(attribute, &offset, NULL) == DW_DLV_OK ? offset : 0;
+}
+
 static Dwarf_Die follow(const struct dwarf_reader *reader, Dwarf_Die die, Dwarf_Half name) {
     AUTO_ATTRIBUTE attribute = dump_die_attribute(die, name);
     Dwarf_Half form = form_of(attribute);

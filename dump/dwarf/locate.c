@@ -65,12 +65,12 @@ Dwarf_Off dump_dwarf_unit_containing(struct module_dwarf *dwarf, heap_addr addre
     /* clang writes no .debug_aranges, so its units have to be asked one by one. */
     if (!die_containing(&dwarf->unit_ranges, address) && !dwarf->has_all_unit_ranges) {
         dwarf->has_all_unit_ranges = true;
-        for (size_t i = 0;; i++) {
-            AUTO_DIE unit = dump_dwarf_unit(dwarf, i);
-            if (!unit) {
-                break;
+        const struct dwarf_unit *unit;
+        for (size_t i = 0; (unit = dump_dwarf_unit(dwarf, i)); i++) {
+            AUTO_DIE die = dump_die_at(dwarf->reader, unit->die);
+            if (die) {
+                dump_die_ranges(dwarf->reader, die, base_of(die), &dwarf->unit_ranges);
             }
-            dump_die_ranges(dwarf->reader, unit, base_of(unit), &dwarf->unit_ranges);
         }
         vector_sort(&dwarf->unit_ranges, dump_compare_ranges);
     }

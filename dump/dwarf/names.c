@@ -14,13 +14,29 @@ static uint64_t type_key(const char *name, bool is_typedef) {
     return XXH3_64bits_withSeed(name, strlen(name), is_typedef);
 }
 
-/* The first of several wins. */
-static void remember(const struct indexer *indexer, struct map *map, uint64_t key, Dwarf_Die die) {
-    uint64_t *offset = map_insert(map, key);
-    if (!offset) {
+static void put(const struct indexer *indexer, struct map *map, uint64_t key, uint64_t value) {
+    uint64_t *slot = map_insert(map, key);
+    if (slot) {
+        *slot = value;
+    } else {
         dump_note_no_memory(indexer->reader->dump);
-    } else if (*offset == 0) {
-        *offset = dump_die_offset(die);
+    }
+}
+
+static uint64_t get(const struct map *map, uint64_t key) {
+    const uint64_t *slot = map_find(map, key);
+    return slot ? *slot : 0;
+}
+
+/* The first of a name stays first, and the others are chained to it. */
+static void remember_type(const struct indexer *indexer, uint64_t key, Dwarf_Off die) {
+    struct name_index *index = indexer->index;
+    Dwarf_Off first = get(&index->types, key);
+    if (first == 0) {
+        put(indexer, &index->types, key, die);
+    } else if (die != first && !map_find(&index->namesakes, die)) {
+        put(indexer, &index->namesakes, die, get(&index->namesakes, first));
+        put(indexer, &index->namesakes, first, die);
     }
 }
 
@@ -54,12 +70,12 @@ static void index_children(const struct indexer *indexer, Dwarf_Die parent, int 
         bool is_code = tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
         Dwarf_Addr address;
         if (tag == DW_TAG_variable && static_address(indexer->reader, child, &address)) {
-            remember(indexer, &indexer->index->variables, address, child);
+            put(indexer, &indexer->index->variables, address, dump_die_offset(child));
         } else if (tag == DW_TAG_typedef ||
                    (is_aggregate && dump_die_has(child, DW_AT_byte_size))) {
             const char *name = dump_die_name(indexer->reader, child);
             if (name) {
-                remember(indexer, &indexer->index->types, type_key(name, !is_aggregate), child);
+                remember_type(indexer, type_key(name, !is_aggregate), dump_die_offset(child));
             }
         } else if ((tag == DW_TAG_namespace || (is_code && indexer->enters_functions)) &&
                    depth < DWARF_DEPTH_LIMIT) {
@@ -68,50 +84,90 @@ static void index_children(const struct indexer *indexer, Dwarf_Die parent, int 
     }
 }
 
-/* The unit with main goes first: what is sought is often there, and then it is the program's own.
- */
-static Dwarf_Die main_unit(struct module_dwarf *dwarf) {
+static void index_unit(const struct indexer *indexer, Dwarf_Off offset) {
+    put(indexer, &indexer->index->units, offset, 1);
+    AUTO_DIE unit = offset != 0 ? dump_die_at(indexer->reader, offset) : NULL;
+    index_children(indexer, unit, 0);
+}
+
+static Dwarf_Off main_unit(struct module_dwarf *dwarf) {
     const struct dump_module *module = &dwarf->module->public;
     struct dump_symbol symbol;
     if (!dump_symbol_find_in(dwarf->reader->dump, module, "main", &symbol)) {
-        return NULL;
+        return 0;
     }
-    Dwarf_Off offset =
-        dump_dwarf_unit_containing(dwarf, heap_addr_minus(symbol.address, module->bias));
-    return offset != 0 ? dump_die_at(dwarf->reader, offset) : NULL;
+    return dump_dwarf_unit_containing(dwarf, heap_addr_minus(symbol.address, module->bias));
 }
 
-/* Indexes further units until `map`, which is one of the index's, has `key`. */
-static Dwarf_Die seek(struct module_dwarf *dwarf, struct name_index *index, const struct map *map,
-                      uint64_t key) {
-    struct indexer indexer = {dwarf->reader, index, index == &dwarf->function_scope};
+struct search {
+    const char *name; /* of a type; NULL for the variable whose address is the key */
+    uint64_t key;
+    bool is_in_function;
+    bool wants_all;
+};
+
+/* Once sieving has cost as much as parsing every unit would, they are all parsed. */
+static struct sieve sieve_for(struct dwarf_reader *reader, struct name_index *index,
+                              struct search search) {
+    enum {
+        PATTERN_BUDGET = 48
+    };
+    if (index->patterns_sought > PATTERN_BUDGET) {
+        return (struct sieve){.passes_all = true};
+    }
+    struct sieve sieve = search.name ? dump_sieve_for_name(reader, search.name)
+                                     : dump_sieve_for_address(reader, search.key);
+    index->patterns_sought += sieve.count + 1;
+    return sieve;
+}
+
+/* Indexes units until one has what is sought, and returns the index. */
+static const struct name_index *seek(struct module_dwarf *dwarf, struct search search) {
+    struct name_index *index = search.is_in_function ? &dwarf->function_scope : &dwarf->file_scope;
+    struct indexer indexer = {dwarf->reader, index, search.is_in_function};
+    const struct map *found = search.name ? &index->types : &index->variables;
+    /* What is sought is often beside main, and then it is the program's own. */
     if (!index->has_main_unit) {
         index->has_main_unit = true;
-        AUTO_DIE unit = main_unit(dwarf);
-        index_children(&indexer, unit, 0);
+        index_unit(&indexer, main_unit(dwarf));
     }
-    const uint64_t *offset;
-    while (!(offset = map_find(map, key))) {
-        AUTO_DIE unit = dump_dwarf_unit(dwarf, index->next_unit);
-        if (!unit) {
-            return NULL;
+    if ((!search.wants_all && map_find(found, search.key)) ||
+        map_find(&index->exhausted, search.key)) {
+        return index;
+    }
+    struct sieve sieve = sieve_for(dwarf->reader, index, search);
+    const struct dwarf_unit *unit;
+    for (size_t i = index->first_pending; (unit = dump_dwarf_unit(dwarf, i)); i++) {
+        if (!map_find(&index->units, unit->die)) {
+            if (!dump_sieve_passes(&sieve, unit)) {
+                continue;
+            }
+            index_unit(&indexer, unit->die);
         }
-        index->next_unit++;
-        index_children(&indexer, unit, 0);
+        index->first_pending += index->first_pending == i;
+        if (!search.wants_all && map_find(found, search.key)) {
+            return index;
+        }
     }
-    return dump_die_at(dwarf->reader, *offset);
+    put(&indexer, &index->exhausted, search.key, 1);
+    return index;
 }
 
 Dwarf_Die dump_dwarf_variable(struct module_dwarf *dwarf, uint64_t linked_address,
                               bool is_in_function) {
-    struct name_index *index = is_in_function ? &dwarf->function_scope : &dwarf->file_scope;
-    return seek(dwarf, index, &index->variables, linked_address);
+    struct search search = {.key = linked_address, .is_in_function = is_in_function};
+    Dwarf_Off offset = get(&seek(dwarf, search)->variables, linked_address);
+    return offset != 0 ? dump_die_at(dwarf->reader, offset) : NULL;
 }
 
-Dwarf_Die dump_dwarf_named_type(struct module_dwarf *dwarf, const char *name, bool is_typedef,
-                                bool is_in_function) {
-    struct name_index *index = is_in_function ? &dwarf->function_scope : &dwarf->file_scope;
-    AUTO_DIE die = seek(dwarf, index, &index->types, type_key(name, is_typedef));
+Dwarf_Die dump_dwarf_named_type(struct module_dwarf *dwarf, struct type_query query,
+                                Dwarf_Die previous) {
+    uint64_t key = type_key(query.name, query.is_typedef);
+    const struct name_index *index =
+        seek(dwarf, (struct search){query.name, key, query.is_in_function, previous != NULL});
+    Dwarf_Off offset =
+        previous ? get(&index->namesakes, dump_die_offset(previous)) : get(&index->types, key);
+    AUTO_DIE die = offset != 0 ? dump_die_at(dwarf->reader, offset) : NULL;
     const char *found = dump_die_name(dwarf->reader, die);
-    return found && strcmp(found, name) == 0 ? TAKE(die) : NULL;
+    return found && strcmp(found, query.name) == 0 ? TAKE(die) : NULL;
 }

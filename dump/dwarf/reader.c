@@ -265,6 +265,24 @@ struct dwarf_reader *dump_dwarf_open_eh_frame(const struct dump *dump, const str
     return start_reading(object);
 }
 
+struct dump_span dump_dwarf_section(struct dwarf_reader *reader, const char *name) {
+    struct object *object = (struct object *)reader;
+    for (size_t i = 1; i < object->count; i++) {
+        Dwarf_Small *bytes;
+        int error;
+        if (strcmp(object->sections[i].name, name) != 0) {
+            continue;
+        }
+        if (load_section(object, (section_number)i, &bytes, &error) == DW_DLV_OK) {
+            return (struct dump_span){bytes, object->sections[i].size};
+        }
+        if (error == DW_DLE_ALLOC_FAIL) {
+            dump_note_no_memory(reader->dump);
+        }
+    }
+    return (struct dump_span){0};
+}
+
 void dump_dwarf_close(struct dwarf_reader *reader) {
     if (reader) {
         finish_object(reader->debug);

@@ -37,12 +37,23 @@ struct die_range {
 };
 typedef VECTOR(struct die_range) die_range_list;
 
+struct dwarf_unit {
+    Dwarf_Off die;
+    Dwarf_Off end;
+    Dwarf_Off strings;   /* its table in .debug_str_offsets, or 0 */
+    Dwarf_Off addresses; /* its table in .debug_addr, or 0 */
+};
+
 /* Variables and types, gathered a unit at a time until the one that is sought turns up. */
 struct name_index {
-    bool has_main_unit;
-    size_t next_unit;
+    struct map units;     /* the DIE offsets of those that have been gathered */
     struct map variables; /* link-time address to DIE offset */
-    struct map types;     /* hash of the name to DIE offset */
+    struct map types;     /* hash of the name to the offset of the first such DIE */
+    struct map namesakes; /* a type's DIE offset to that of another with its name */
+    struct map exhausted; /* the keys that no further unit has */
+    bool has_main_unit;
+    size_t first_pending; /* the units before it have all been gathered */
+    size_t patterns_sought;
 };
 
 /* Every part is filled in on first use. */
@@ -51,7 +62,7 @@ struct module_dwarf {
     bool sought_reader;
     struct dwarf_reader *reader;
     bool has_listed_units;
-    VECTOR(Dwarf_Off) unit_dies;
+    VECTOR(struct dwarf_unit) listed_units;
 
     bool has_aranges;
     bool has_all_unit_ranges;
@@ -82,6 +93,9 @@ struct dwarf_reader *dump_dwarf_open_eh_frame(const struct dump *dump, const str
                                               void *bytes, struct heap_range place);
 void dump_dwarf_close(struct dwarf_reader *reader);
 
+/* Uncompressed. Empty if there is no such section. */
+struct dump_span dump_dwarf_section(struct dwarf_reader *reader, const char *name);
+
 /* state.c */
 
 /* NULL when out of memory. */
@@ -97,8 +111,8 @@ void *dump_dwarf_kept(const struct dump *dump, struct map *map, uint64_t key, si
 /* Accepts NULL. */
 void dump_dwarf_release(struct module_dwarf *dwarf);
 
-/* The DIE of a unit, reading no further than need be. NULL past the last. */
-Dwarf_Die dump_dwarf_unit(struct module_dwarf *dwarf, size_t index);
+/* Reads no further than need be. NULL past the last; the pointer lasts until the next call. */
+const struct dwarf_unit *dump_dwarf_unit(struct module_dwarf *dwarf, size_t index);
 
 /* frames.c */
 
@@ -144,6 +158,9 @@ bool dump_die_has(Dwarf_Die die, Dwarf_Half name);
 /* Leaves `value` alone if there is no such constant. */
 bool dump_die_number(Dwarf_Die die, Dwarf_Half name, uint64_t *value);
 
+/* An offset into another section, or 0. */
+Dwarf_Off dump_die_section_offset(Dwarf_Die die, Dwarf_Half name);
+
 /* These two also look in the declaration or abstract instance that `die` completes. */
 const char *dump_die_name(const struct dwarf_reader *reader, Dwarf_Die die);
 Dwarf_Die dump_die_type(const struct dwarf_reader *reader, Dwarf_Die die);
@@ -157,9 +174,38 @@ void dump_die_ranges(const struct dwarf_reader *reader, Dwarf_Die die, uint64_t 
 Dwarf_Die dump_dwarf_variable(struct module_dwarf *dwarf, uint64_t linked_address,
                               bool is_in_function);
 
-/* The definition of a struct or union, or a typedef, by name. */
-Dwarf_Die dump_dwarf_named_type(struct module_dwarf *dwarf, const char *name, bool is_typedef,
-                                bool is_in_function);
+struct type_query {
+    const char *name;
+    bool is_typedef; /* rather than the definition of a struct or union */
+    bool is_in_function;
+};
+
+/* The first such type if `previous` is NULL, and otherwise the next. */
+Dwarf_Die dump_dwarf_named_type(struct module_dwarf *dwarf, struct type_query query,
+                                Dwarf_Die previous);
+
+/* sieve.c */
+
+enum {
+    SIEVE_PATTERN_LIMIT = 16
+};
+
+/* The bytes by which a unit can refer to a name or an address. */
+struct sieve {
+    struct dump_span info;
+    struct dump_span tables; /* .debug_str_offsets or .debug_addr */
+    struct decode_machine machine;
+    const char *name; /* NULL for an address */
+    uint8_t patterns[SIEVE_PATTERN_LIMIT][sizeof(uint32_t)];
+    size_t count;
+    bool passes_all;
+};
+
+struct sieve dump_sieve_for_name(struct dwarf_reader *reader, const char *name);
+struct sieve dump_sieve_for_address(struct dwarf_reader *reader, uint64_t address);
+
+/* False only if no DIE of the unit can have the name or address. */
+bool dump_sieve_passes(const struct sieve *sieve, const struct dwarf_unit *unit);
 
 /* expression.c */
 

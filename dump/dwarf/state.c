@@ -49,23 +49,28 @@ static bool list_next_unit(struct module_dwarf *dwarf) {
         dwarf_siblingof_b(debug, NULL, true, &die, NULL) != DW_DLV_OK) {
         return false;
     }
-    return vector_push(&dwarf->unit_dies, dump_die_offset(die)) ||
-           dump_note_no_memory(dwarf->reader->dump);
+    struct dwarf_unit unit = {
+        .die = dump_die_offset(die),
+        .end = next,
+        .strings = dump_die_section_offset(die, DW_AT_str_offsets_base),
+        .addresses = dump_die_section_offset(die, DW_AT_addr_base),
+    };
+    return vector_push(&dwarf->listed_units, unit) || dump_note_no_memory(dwarf->reader->dump);
 }
 
-Dwarf_Die dump_dwarf_unit(struct module_dwarf *dwarf, size_t index) {
-    while (index >= dwarf->unit_dies.count && !dwarf->has_listed_units) {
+const struct dwarf_unit *dump_dwarf_unit(struct module_dwarf *dwarf, size_t index) {
+    while (index >= dwarf->listed_units.count && !dwarf->has_listed_units) {
         dwarf->has_listed_units = !list_next_unit(dwarf);
     }
-    if (index >= dwarf->unit_dies.count) {
-        return NULL;
-    }
-    return dump_die_at(dwarf->reader, dwarf->unit_dies.items[index]);
+    return index < dwarf->listed_units.count ? &dwarf->listed_units.items[index] : NULL;
 }
 
 static void release_name_index(struct name_index *index) {
     map_deinit(&index->variables);
     map_deinit(&index->types);
+    map_deinit(&index->units);
+    map_deinit(&index->namesakes);
+    map_deinit(&index->exhausted);
 }
 
 static void release_records(struct map *map, void (*release)(void *)) {
@@ -87,7 +92,7 @@ void dump_dwarf_release(struct module_dwarf *dwarf) {
     release_records(&dwarf->structs, free);
     release_name_index(&dwarf->file_scope);
     release_name_index(&dwarf->function_scope);
-    free(dwarf->unit_dies.items);
+    free(dwarf->listed_units.items);
     free(dwarf->unit_ranges.items);
     dump_dwarf_close(dwarf->reader);
     free(dwarf);

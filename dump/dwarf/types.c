@@ -182,49 +182,91 @@ static const struct dump_struct *describe_struct(struct module_dwarf *dwarf, Dwa
     return &described->public;
 }
 
-static Dwarf_Die find_definition(struct module_dwarf *dwarf, const char *name,
-                                 bool is_in_function) {
-    Dwarf_Die tagged = dump_dwarf_named_type(dwarf, name, false, is_in_function);
-    if (tagged) {
-        return tagged;
-    }
-    AUTO_DIE alias = dump_dwarf_named_type(dwarf, name, true, is_in_function);
+struct chooser {
+    dump_struct_test *fits;
+    const void *context;
+};
+
+static const struct dump_struct *choose(struct module_dwarf *dwarf, struct type_query query,
+                                        struct chooser chooser);
+
+static const struct dump_struct *try_definition(struct module_dwarf *dwarf, Dwarf_Die type,
+                                                struct chooser chooser) {
+    const struct dump_struct *layout = describe_struct(dwarf, type);
+    return layout && (!chooser.fits || chooser.fits(layout, chooser.context)) ? layout : NULL;
+}
+
+/* The unit with the typedef may have seen only a declaration. `*tag` is the last such one. */
+static const struct dump_struct *try_typedef(struct module_dwarf *dwarf, Dwarf_Die alias,
+                                             struct type_query *tag, struct chooser chooser) {
     AUTO_SHAPE shape = shape_of(dwarf->reader, alias);
     if (shape.rank > 0 || kind_of(dwarf->reader, shape.element) != DUMP_MEMBER_STRUCT) {
         return NULL;
     }
     if (dump_die_has(shape.element, DW_AT_byte_size)) {
-        return TAKE(shape.element);
+        return try_definition(dwarf, shape.element, chooser);
     }
-    /* The unit with the typedef saw only a declaration. */
-    const char *tag = dump_die_name(dwarf->reader, shape.element);
-    return tag ? dump_dwarf_named_type(dwarf, tag, false, is_in_function) : NULL;
-}
-
-static const struct dump_struct *find_struct_in(const struct dump *dump, struct module *module,
-                                                const char *name) {
-    struct module_dwarf *dwarf = dump_dwarf_of(dump, module);
-    if (!dwarf) {
+    const char *name = dump_die_name(dwarf->reader, shape.element);
+    if (!name || strcmp(name, tag->name) == 0) {
         return NULL;
     }
-    AUTO_DIE type = find_definition(dwarf, name, false) ?: find_definition(dwarf, name, true);
-    return type ? describe_struct(dwarf, type) : NULL;
+    tag->name = name;
+    return choose(dwarf, *tag, chooser);
 }
 
-const struct dump_struct *dump_struct_find(const struct dump *dump, const char *name) {
+static const struct dump_struct *choose(struct module_dwarf *dwarf, struct type_query query,
+                                        struct chooser chooser) {
+    struct type_query tag = {query.name, .is_in_function = query.is_in_function};
+    const struct dump_struct *chosen = NULL;
+    AUTO_DIE type = NULL;
+    while (!chosen) {
+        AUTO_DIE previous = type;
+        type = dump_dwarf_named_type(dwarf, query, previous);
+        if (!type) {
+            break;
+        }
+        chosen = query.is_typedef ? try_typedef(dwarf, type, &tag, chooser)
+                                  : try_definition(dwarf, type, chooser);
+    }
+    return chosen;
+}
+
+static const struct dump_struct *choose_in(const struct dump *dump, struct module *module,
+                                           const char *name, struct chooser chooser) {
+    const struct type_query queries[] = {
+        {.name = name},
+        {name, .is_typedef = true},
+        {name, .is_in_function = true},
+        {name, .is_typedef = true, .is_in_function = true},
+    };
+    struct module_dwarf *dwarf = dump_dwarf_of(dump, module);
+    const struct dump_struct *chosen = NULL;
+    for (size_t i = 0; dwarf && !chosen && i < COUNT_OF(queries); i++) {
+        chosen = choose(dwarf, queries[i], chooser);
+    }
+    return chosen;
+}
+
+const struct dump_struct *dump_struct_choose(const struct dump *dump, const char *name,
+                                             dump_struct_test *fits, const void *context) {
     if (strncmp(name, "struct ", strlen("struct ")) == 0) {
         name += strlen("struct ");
     }
+    struct chooser chooser = {fits, context};
     const struct dump_struct *found =
-        find_struct_in(dump, dump_module_of(dump, dump_main_module(dump)), name);
+        choose_in(dump, dump_module_of(dump, dump_main_module(dump)), name, chooser);
     for (size_t i = 0; !found && i < dump->modules.count; i++) {
         struct module *module = &dump->modules.items[i];
         const struct elf_file *file = dump_module_file(dump, module);
         if (!module->public.is_executable && file && dump_elf_has_dwarf(file)) {
-            found = find_struct_in(dump, module, name);
+            found = choose_in(dump, module, name, chooser);
         }
     }
     return found;
+}
+
+const struct dump_struct *dump_struct_find(const struct dump *dump, const char *name) {
+    return dump_struct_choose(dump, name, NULL, NULL);
 }
 
 struct name_buffer {

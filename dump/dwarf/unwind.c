@@ -49,7 +49,8 @@ static const struct frame_rules *find_rules(const struct dump *dump, heap_addr s
     }
     uint64_t linked = site.raw - module->public.bias;
     bool is_new;
-    struct frame_rules *rules = dump_dwarf_kept(dump, &dwarf->rules, linked, sizeof *rules, &is_new);
+    struct frame_rules *rules =
+        dump_dwarf_kept(dump, &dwarf->rules, linked, sizeof *rules, &is_new);
     if (is_new) {
         rules->are_known = read_rules(dump_dwarf_frame_entry(dump, module, linked), linked, rules);
     }

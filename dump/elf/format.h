@@ -75,8 +75,9 @@ struct elf_segment {
 };
 
 /*
- * A flag of our own, on the segments of a mapping that was hardly touched, such as a thread's stack.
- * What such a segment has beyond its bytes in the file is zeros, where in any other it is missing.
+ * A flag of our own, on the segments of a mapping that was hardly touched, such as a thread's
+ * stack. What such a segment has beyond its bytes in the file is zeros, where in any other it is
+ * missing.
  */
 enum {
     ELF_SEGMENT_SPARSE = 1 << 20,

@@ -61,4 +61,9 @@ struct dump_struct {
  */
 const struct dump_struct *dump_struct_find(const struct dump *dump, const char *name);
 
+/* Several files may each have a struct of one name. This gives the first that `fits`. */
+typedef bool dump_struct_test(const struct dump_struct *layout, const void *context);
+const struct dump_struct *dump_struct_choose(const struct dump *dump, const char *name,
+                                             dump_struct_test *fits, const void *context);
+
 #endif
