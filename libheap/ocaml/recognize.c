@@ -122,7 +122,7 @@ static void infer_version(struct ocaml_runtime *runtime) {
 
 static bool accept_kind(const struct ocaml_runtime *runtime, struct heap_error *error) {
     const struct dump_info *info = dump_info(runtime->dump);
-    if (exports(runtime, "caml_interprete")) {
+    if (!exports(runtime, "caml_system__code_begin")) {
         return heap_fail(error, HEAP_ERROR_UNSUPPORTED,
                          "this is an OCaml bytecode program; " READABLE ", built with ocamlopt");
     }
