@@ -9,6 +9,10 @@
 
 enum {
     PREVIEW_FIELDS = 6,
+    BRIEF_STRING = 22, /* so that PREVIEW_FIELDS of them fit */
+    BRIEF_DIGITS = 6,
+    EXACT_DIGITS = 17,
+    SAMPLED_BUCKETS = 64,
 };
 
 __attribute__((format(printf, 2, 3))) static void append(struct heap_object *out,
@@ -20,46 +24,52 @@ __attribute__((format(printf, 2, 3))) static void append(struct heap_object *out
     va_end(arguments);
 }
 
-static void append_string(struct heap_object *out, const struct ocaml_block *string,
-                          uint64_t limit) {
+/* A preview is a C string, so NUL alone cannot be left for the reader to escape. */
+static void append_string(struct heap_object *out, const struct ocaml_block *string, size_t limit) {
     uint64_t length = ocaml_string_length(string);
+    char text[HEAP_PREVIEW_SIZE];
+    size_t used = 0;
     uint64_t shown = 0;
-    append(out, "\"");
-    /* A preview is a C string, so NUL alone cannot be left for the reader to escape. */
-    for (uint64_t room = limit; shown < length && room >= strlen("\\000"); shown++) {
-        const char *text =
-            string->bytes[shown] == 0 ? "\\000" : (const char[]){(char)string->bytes[shown], 0};
-        memcpy(out->preview + 1 + limit - room, text, strlen(text) + 1);
-        room -= strlen(text);
+    for (; shown < length && used + strlen("\\000") <= limit; shown++) {
+        if (string->bytes[shown] == 0) {
+            used = (size_t)(stpcpy(text + used, "\\000") - text);
+        } else {
+            text[used++] = (char)string->bytes[shown];
+        }
     }
-    append(out, "%s\"", shown < length ? "..." : "");
+    append(out, "\"%.*s%s\"", (int)used, text, shown < length ? "..." : "");
 }
 
-/* Strings are not quoted here, so that a preview that is not text holds none of the heap's. */
+/* With a point, as OCaml writes it, so that it cannot be taken for an integer. */
+static void append_float(struct heap_object *out, uint64_t word, int digits) {
+    size_t start = strlen(out->preview);
+    append(out, "%.*g", digits, decode_double(word));
+    append(out, "%s", strpbrk(out->preview + start, ".en") ? "" : ".");
+}
+
+/* A field of the block that is being previewed. Another block with fields is just "_". */
 static void append_value(struct heap *heap, struct heap_object *out, uint64_t value) {
     struct ocaml_block block;
+    bool is_block =
+        ocaml_block_from(heap, value, &block) && !ocaml_form_problem(ocaml_of(heap), &block);
     if (decode_ocaml_is_int(value)) {
         append(out, "%" PRId64, decode_ocaml_int(value));
-    } else if (!ocaml_block_from(heap, value, &block)) {
-        append(out, "_");
-    } else if (block.tag == DECODE_OCAML_DOUBLE && block.size == 1) {
-        append(out, "%g", decode_double(ocaml_field(&block, 0)));
+    } else if (is_block && block.tag == DECODE_OCAML_DOUBLE) {
+        append_float(out, ocaml_field(&block, 0), BRIEF_DIGITS);
+    } else if (is_block && block.tag == DECODE_OCAML_STRING) {
+        append_string(out, &block, BRIEF_STRING);
     } else {
-        append(out, "%s",
-               block.tag == DECODE_OCAML_STRING    ? "<string>"
-               : block.tag == DECODE_OCAML_CLOSURE ? "<fun>"
-                                                   : "_");
+        append(out, "%s", is_block && block.tag == DECODE_OCAML_CLOSURE ? "<fun>" : "_");
     }
 }
 
 static void preview_fields(struct heap *heap, const struct ocaml_block *block,
                            struct heap_object *out) {
-    bool is_floats = block->tag == DECODE_OCAML_DOUBLE_ARRAY;
     append(out, "%s", out->is_array ? "[|" : "(");
     for (uint64_t i = 0; i < block->size && i < PREVIEW_FIELDS; i++) {
         append(out, "%s", i == 0 ? "" : out->is_array ? "; " : ", ");
-        if (is_floats) {
-            append(out, "%g", decode_double(ocaml_field(block, i)));
+        if (block->tag == DECODE_OCAML_DOUBLE_ARRAY) {
+            append_float(out, ocaml_field(block, i), BRIEF_DIGITS);
         } else {
             append_value(heap, out, ocaml_field(block, i));
         }
@@ -83,6 +93,31 @@ static void preview_list(struct heap *heap, struct ocaml_block cell, struct heap
     append(out, " ...]");
 }
 
+/* One binding often tells which of the program's tables this is. */
+static void append_binding(struct heap *heap, struct heap_object *out,
+                           const struct ocaml_block *node, uint64_t key) {
+    append(out, ", with ");
+    append_value(heap, out, ocaml_field(node, key));
+    append(out, " -> ");
+    append_value(heap, out, ocaml_field(node, key + 1));
+}
+
+static void preview_hashtbl(struct heap *heap, const struct ocaml_block *table,
+                            struct heap_object *out) {
+    append(out, "length %" PRId64, decode_ocaml_int(ocaml_field(table, 0)));
+    struct ocaml_block buckets;
+    struct ocaml_block binding;
+    if (!ocaml_peek(heap, ocaml_field(table, 1), &buckets)) {
+        return;
+    }
+    for (uint64_t i = 0; i < buckets.size && i < SAMPLED_BUCKETS; i++) {
+        if (ocaml_peek(heap, ocaml_field(&buckets, i), &binding) && binding.size == 3) {
+            append_binding(heap, out, &binding, 0);
+            return;
+        }
+    }
+}
+
 static void preview_tag_zero(struct heap *heap, const struct ocaml_block *block,
                              struct heap_object *out) {
     enum ocaml_shape shape = ocaml_shape_of(heap, block);
@@ -92,6 +127,8 @@ static void preview_tag_zero(struct heap *heap, const struct ocaml_block *block,
         preview_list(heap, *block, out);
         break;
     case OCAML_SHAPE_HASHTBL:
+        preview_hashtbl(heap, block, out);
+        break;
     case OCAML_SHAPE_QUEUE:
         append(out, "length %" PRId64, decode_ocaml_int(ocaml_field(block, 0)));
         break;
@@ -100,8 +137,13 @@ static void preview_tag_zero(struct heap *heap, const struct ocaml_block *block,
         append(out, "length %" PRId64, decode_ocaml_int(ocaml_field(block, 1)));
         break;
     case OCAML_SHAPE_MAP:
-    case OCAML_SHAPE_SET:
         append(out, "height %" PRId64, decode_ocaml_int(ocaml_field(block, block->size - 1)));
+        append_binding(heap, out, block, 1);
+        break;
+    case OCAML_SHAPE_SET:
+        append(out, "height %" PRId64 ", with ",
+               decode_ocaml_int(ocaml_field(block, block->size - 1)));
+        append_value(heap, out, ocaml_field(block, 1));
         break;
     default:
         preview_fields(heap, block, out);
@@ -118,7 +160,7 @@ static void preview(struct heap *heap, const struct ocaml_block *block, struct h
         append_string(out, block, HEAP_PREVIEW_SIZE - sizeof "\"...\"");
         break;
     case DECODE_OCAML_DOUBLE:
-        append(out, "%.17g", decode_double(ocaml_field(block, 0)));
+        append_float(out, ocaml_field(block, 0), EXACT_DIGITS);
         break;
     case DECODE_OCAML_CLOSURE:
         function = ocaml_function_name(heap, ocaml_closure_function(heap, block).code);

@@ -13,22 +13,26 @@ static bool is_domain_state(const struct ocaml_runtime *runtime, heap_addr state
            young + OCAML_MAX_YOUNG_WORDS * WORD >= start && (start | end | young) % WORD == 0;
 }
 
-static void add_domain(struct ocaml_runtime *runtime, heap_addr state) {
+struct ocaml_domain *ocaml_domain_with_state(const struct ocaml_runtime *runtime, heap_addr state) {
     for (size_t i = 0; i < runtime->domains.count; i++) {
         if (runtime->domains.items[i].state.raw == state.raw) {
-            return;
+            return &runtime->domains.items[i];
         }
     }
+    return NULL;
+}
+
+static void add_domain(struct ocaml_runtime *runtime, heap_addr state) {
     /* A domain that has terminated keeps its state for the next one, but not its heap. */
-    if (ocaml_is_5(runtime) && ocaml_member(runtime, state, STATE_HEAP, what).raw == 0) {
+    if (ocaml_domain_with_state(runtime, state) ||
+        (ocaml_is_5(runtime) && ocaml_member(runtime, state, STATE_HEAP, what).raw == 0)) {
         return;
     }
-    struct ocaml_domain domain = {
-        .state = state,
-        .is_collecting = (uint32_t)ocaml_member(runtime, state, STATE_COLLECTING, what).raw != 0,
-    };
+    struct ocaml_domain domain = {.state = state};
     if (ocaml_is_5(runtime)) {
         domain.id = (uint32_t)ocaml_member(runtime, state, STATE_ID, what).raw;
+    } else {
+        domain.is_collecting = ocaml_member(runtime, state, STATE_COLLECTING, what).raw != 0;
     }
     heap_addr start = ocaml_member(runtime, state, STATE_YOUNG_START, what);
     if (is_domain_state(runtime, state)) {
@@ -66,18 +70,22 @@ static void add_listed_domains(struct ocaml_runtime *runtime) {
     }
 }
 
-static void add_domains_of_threads(struct ocaml_runtime *runtime) {
+heap_addr ocaml_state_of_thread(const struct ocaml_runtime *runtime,
+                                const struct dump_thread *thread) {
     struct dump_symbol symbol;
-    if (!dump_symbol_find_in(runtime->dump, runtime->module, "caml_state", &symbol)) {
-        return;
-    }
+    heap_addr slot;
+    bool has_slot = dump_symbol_find_in(runtime->dump, runtime->module, "caml_state", &symbol) &&
+                    dump_thread_local(runtime->dump, thread, &symbol, &slot);
+    return has_slot ? ocaml_probe(runtime, slot, 0) : heap_addr_of(0);
+}
+
+static void add_domains_of_threads(struct ocaml_runtime *runtime) {
     size_t count;
     const struct dump_thread *threads = dump_threads(runtime->dump, &count);
     for (size_t i = 0; i < count && runtime->domains.count < OCAML_MAX_DOMAINS; i++) {
-        heap_addr slot;
-        if (dump_thread_local(runtime->dump, &threads[i], &symbol, &slot) &&
-            is_domain_state(runtime, ocaml_probe(runtime, slot, 0))) {
-            add_domain(runtime, ocaml_probe(runtime, slot, 0));
+        heap_addr state = ocaml_state_of_thread(runtime, &threads[i]);
+        if (is_domain_state(runtime, state)) {
+            add_domain(runtime, state);
         }
     }
 }

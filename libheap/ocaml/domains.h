@@ -11,6 +11,13 @@ enum {
 /* Replaces runtime->domains. It needs no spans, so a process may be merely stopped. */
 void ocaml_find_domains(struct ocaml_runtime *runtime);
 
+/* The domain state in a thread's local storage. 0 if it has none, as in OCaml 4. */
+heap_addr ocaml_state_of_thread(const struct ocaml_runtime *runtime,
+                                const struct dump_thread *thread);
+
+/* NULL if it is no domain's. */
+struct ocaml_domain *ocaml_domain_with_state(const struct ocaml_runtime *runtime, heap_addr state);
+
 /* NULL if `address` is in no minor heap. */
 const struct ocaml_domain *ocaml_domain_holding(const struct ocaml_runtime *runtime,
                                                 heap_addr address);

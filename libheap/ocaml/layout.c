@@ -53,7 +53,6 @@ static const struct source sources_5[] = {
     {STATE_HEAP, 280, STATE, "shared_heap"},
     {STATE_ID, 288, STATE, "id"},
     {STATE_DOMAIN_STORAGE, 304, STATE, "dls_root"},
-    {STATE_COLLECTING, 424, STATE, "inside_stw_handler"},
     {THREAD_NEXT, 8, THREAD, "next"},
     {THREAD_PREVIOUS, 16, THREAD, "prev"},
     {THREAD_STACK, 32, THREAD, "current_stack"},

@@ -39,8 +39,8 @@ struct ocaml_domain {
     heap_addr state;
     unsigned id;
     struct heap_range minor_heap;
-    heap_addr young; /* the lowest header in use */
-    bool is_collecting;
+    heap_addr young;    /* the lowest header in use */
+    bool is_collecting; /* its minor heap */
     bool is_allocating; /* the lowest blocks may not be filled in yet */
     bool is_vacated;    /* it has reset `young`, but others still promote its blocks */
 

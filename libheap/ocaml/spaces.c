@@ -59,8 +59,7 @@ static const char *name_phase(const struct ocaml_runtime *runtime) {
                                            "cleaning ephemerons", NULL};
     for (size_t i = 0; i < runtime->domains.count; i++) {
         if (runtime->domains.items[i].is_collecting) {
-            return ocaml_is_5(runtime) ? "minor collection or other stop of all domains"
-                                       : "minor collection";
+            return "minor collection";
         }
     }
     uint32_t phase = (uint32_t)ocaml_probe(runtime, ocaml_symbol(runtime, "caml_gc_phase"), 0).raw;

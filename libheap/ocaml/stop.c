@@ -20,6 +20,8 @@ struct c_frames {
     bool reaches_ocaml;
     bool is_foreign; /* the whole stack has nothing to do with OCaml */
     bool is_collecting;
+    bool is_promoting;   /* in OCaml 5, where only the stack shows a minor collection */
+    bool is_at_barrier;  /* waiting for other domains */
     bool is_rearranging; /* so that even a system call may come with something half done */
     bool is_aborting;
 };
@@ -53,11 +55,23 @@ static bool is_ocaml_or_glue(const struct ocaml_runtime *runtime, const struct d
 static struct c_frames unwind_c_frames(const struct ocaml_runtime *runtime,
                                        const struct dump_thread *thread) {
     static const char *const collector[] = {
-        "caml_empty_minor_heap", "caml_oldify",  "caml_major_collection",
-        "caml_finish_",          "caml_compact", "caml_sweep",
-        "caml_gc_dispatch",      "sweep_slice",  "mark_slice",
-        "caml_poll_gc_work",     "pool_sweep",   NULL,
+        "caml_empty_minor_heap",
+        "caml_oldify",
+        "caml_major_collection",
+        "caml_finish_",
+        "caml_compact",
+        "caml_sweep",
+        "caml_gc_dispatch",
+        "sweep_slice",
+        "mark_slice",
+        "caml_poll_gc_work",
+        "pool_sweep",
+        "caml_try_run_on_all_domains",
+        "caml_handle_incoming_interrupts",
+        "caml_opportunistic_major",
+        NULL,
     };
+    static const char *const barriers[] = {"caml_plat_latch_wait", "caml_plat_barrier_wait", NULL};
     static const char *const rearranging[] = {
         "caml_alloc_shr",
         "caml_shared_try_alloc",
@@ -81,6 +95,8 @@ static struct c_frames unwind_c_frames(const struct ocaml_runtime *runtime,
         const char *function = function_of(runtime, &frames.below);
         is_in_runtime |= strncmp(function, "caml_", strlen("caml_")) == 0;
         frames.is_collecting |= starts_with_any(function, collector);
+        frames.is_promoting |= strcmp(function, "caml_empty_minor_heap_promote") == 0;
+        frames.is_at_barrier |= starts_with_any(function, barriers);
         frames.is_rearranging |= starts_with_any(function, rearranging);
         frames.is_aborting |= starts_with_any(function, aborting);
         enum dump_unwind_result result = dump_unwind(runtime->dump, &frames.below);
@@ -94,13 +110,31 @@ static struct c_frames unwind_c_frames(const struct ocaml_runtime *runtime,
 
 /* OCaml code and the glue keep their domain in r14, and C code preserves it. */
 static struct ocaml_domain *domain_of(const struct ocaml_runtime *runtime,
-                                      const struct dump_frame *frame) {
-    for (size_t i = 0; i < runtime->domains.count; i++) {
-        if (runtime->domains.items[i].state.raw == frame->registers.values[DUMP_X86_64_R14]) {
-            return &runtime->domains.items[i];
+                                      const struct dump_thread *thread,
+                                      const struct c_frames *frames) {
+    uint64_t state = frames->reaches_ocaml ? frames->below.registers.values[DUMP_X86_64_R14]
+                                           : ocaml_state_of_thread(runtime, thread).raw;
+    return ocaml_domain_with_state(runtime, heap_addr_of(state));
+}
+
+static bool is_running_ocaml(const struct ocaml_runtime *runtime,
+                             const struct dump_thread *thread) {
+    return ocaml_unit_with_code(runtime, thread->registers.pc) != NULL;
+}
+
+/*
+ * Domains work on the heap together only once all have stopped. So while one runs OCaml code, any
+ * at a barrier have not begun, or have finished and are yet to wake.
+ */
+static bool has_running_domain(const struct ocaml_runtime *runtime) {
+    size_t count;
+    const struct dump_thread *threads = dump_threads(runtime->dump, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (is_running_ocaml(runtime, &threads[i])) {
+            return true;
         }
     }
-    return NULL;
+    return false;
 }
 
 /* Whether `frame` called C in the way that saves its state, as opposed to [@@noalloc]. */
@@ -149,10 +183,11 @@ static bool has_crashed(const struct dump_info *info, const struct c_frames *fra
 static bool is_running_c(const struct ocaml_runtime *runtime, const struct dump_thread *thread,
                          const struct c_frames *frames) {
     return !frames->is_foreign && (frames->is_rearranging || !is_in_system_call(thread)) &&
-           !ocaml_unit_with_code(runtime, thread->registers.pc);
+           !is_running_ocaml(runtime, thread);
 }
 
 struct tally {
+    bool has_running_domain;
     bool is_running_c;
     bool has_crashed_collecting;
 };
@@ -160,9 +195,15 @@ struct tally {
 static void examine_thread(struct ocaml_runtime *runtime, const struct dump_thread *thread,
                            bool is_first, struct tally *tally) {
     struct c_frames frames = unwind_c_frames(runtime, thread);
-    struct ocaml_domain *domain = frames.reaches_ocaml ? domain_of(runtime, &frames.below) : NULL;
-    if (domain && !has_saved_state(runtime, &frames.below)) {
+    if (frames.is_at_barrier && tally->has_running_domain) {
+        return;
+    }
+    struct ocaml_domain *domain = domain_of(runtime, thread, &frames);
+    if (domain && frames.reaches_ocaml && !has_saved_state(runtime, &frames.below)) {
         adopt_registers(domain, thread, &frames.below);
+    }
+    if (domain && !tally->has_running_domain) {
+        domain->is_collecting |= frames.is_promoting;
     }
     bool is_running = is_running_c(runtime, thread, &frames);
     runtime->is_collecting |= frames.is_collecting;
@@ -198,7 +239,7 @@ static void settle_domains(struct ocaml_runtime *runtime) {
 void ocaml_examine_threads(struct ocaml_runtime *runtime) {
     size_t count;
     const struct dump_thread *threads = dump_threads(runtime->dump, &count);
-    struct tally tally = {0};
+    struct tally tally = {.has_running_domain = has_running_domain(runtime)};
     for (size_t i = 0; i < count; i++) {
         examine_thread(runtime, &threads[i], i == 0, &tally);
     }
@@ -228,16 +269,16 @@ bool ocaml_is_settled(struct dump *dump, void *heap) {
     }
     size_t count;
     const struct dump_thread *threads = dump_threads(dump, &count);
+    bool may_wait = has_running_domain(runtime);
     for (size_t i = 0; i < count; i++) {
-        if (!is_in_system_call(&threads[i]) &&
-            !ocaml_unit_with_code(runtime, threads[i].registers.pc) &&
-            !unwind_c_frames(runtime, &threads[i]).is_foreign) {
-            return false;
+        /* Unwinding takes time, and a lone domain never sleeps in the collector. */
+        if (is_running_ocaml(runtime, &threads[i]) ||
+            (is_in_system_call(&threads[i]) && runtime->domains.count == 1)) {
+            continue;
         }
-    }
-    /* A domain may be asleep in the collector, waiting for the others to join it. */
-    for (size_t i = 0; i < count && runtime->domains.count > 1; i++) {
-        if (unwind_c_frames(runtime, &threads[i]).is_collecting) {
+        struct c_frames frames = unwind_c_frames(runtime, &threads[i]);
+        if (!(frames.is_at_barrier && may_wait) &&
+            (frames.is_collecting || is_running_c(runtime, &threads[i], &frames))) {
             return false;
         }
     }

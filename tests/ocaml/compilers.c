@@ -48,6 +48,10 @@ static bool starts_with(const char *string, const char *start) {
     return strncmp(string, start, strlen(start)) == 0;
 }
 
+static const char *first_line(const char *output) {
+    return text("%.*s", (int)strcspn(output, "\n"), output);
+}
+
 static bool probe_compiler(struct ocaml_compiler *compiler) {
     const char *program = compiler->prefix ? text("%s/bin/ocamlopt", compiler->prefix) : "ocamlopt";
     struct outcome outcome =
@@ -59,7 +63,9 @@ static bool probe_compiler(struct ocaml_compiler *compiler) {
     if (outcome.status != 0) {
         return false;
     }
-    compiler->version = text("%.*s", (int)strcspn(outcome.out, "\n"), outcome.out);
+    compiler->version = first_line(outcome.out);
+    outcome = run_with_input(ocaml_command(compiler, ".", ARGV(program, "-where")), NULL);
+    compiler->library = first_line(outcome.out);
     compiler->is_5 = compiler->version[0] >= '5';
     for (size_t i = 0; i < COUNT_OF(tested_series); i++) {
         compiler->is_tested |= starts_with(compiler->version, tested_series[i]);

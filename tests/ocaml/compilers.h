@@ -10,6 +10,7 @@
 struct ocaml_compiler {
     const char *prefix; /* NULL for the one on the path */
     const char *version;
+    const char *library; /* the directory of its standard library */
     bool is_5;
     bool is_tested; /* 4.13, 4.14 or 5.3, whose layouts heapscope has built in */
 };

@@ -19,6 +19,13 @@ uint64_t await_number(const struct child *child, const char *label) {
     return strtoull(child_await(child, text("%s ", label)), NULL, 0);
 }
 
+uint64_t start_every_root(const char *const *argv, struct child *child) {
+    *child = child_start(argv);
+    uint64_t live_blocks = await_number(child, "live_blocks");
+    child_await(child, "ready");
+    return live_blocks;
+}
+
 const char *stripped_copy(const char *program) {
     const char *copy = scratch_path("stripped");
     need_program("strip");
@@ -96,4 +103,11 @@ struct heap_space space_named(struct heap *heap, const char *name) {
         }
     }
     fail_with("there is no space named %s", name);
+}
+
+void assert_live_blocks(struct heap *heap, uint64_t live_blocks) {
+    assert_sound(heap);
+    struct heap_space major = space_named(heap, "major");
+    assert_int_equal(major.all.objects, live_blocks);
+    assert_int_equal(major.reachable.objects, live_blocks);
 }

@@ -17,6 +17,9 @@ const char *fixture_for(const struct ocaml_compiler *compiler, const char *name)
 
 const char *every_root_program(const struct ocaml_compiler *compiler);
 
+/* Starts a build of that program, and waits until it is ready. Returns Gc.stat's live_blocks. */
+uint64_t start_every_root(const char *const *argv, struct child *child);
+
 /* The number on the next line of output that starts with `label`. */
 uint64_t await_number(const struct child *child, const char *label);
 
@@ -34,6 +37,9 @@ struct heap_object describe_at(struct heap *heap, uint64_t address);
 
 /* Fails, showing the first finding, unless there are none and the verdict is clean. */
 void assert_sound(struct heap *heap);
+
+/* Fails unless the heap is sound, has just so many major blocks, and they are all reachable. */
+void assert_live_blocks(struct heap *heap, uint64_t live_blocks);
 
 /* What lies in the space of this name. */
 struct heap_space space_named(struct heap *heap, const char *name);

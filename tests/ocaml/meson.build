@@ -14,6 +14,7 @@ foreach name, suites : {
   'names': ['ocaml'],
   'faults': ['ocaml'],
   'stops': ['ocaml'],
+  'builds': ['ocaml', 'long'],
   'programs': ['ocaml', 'long'],
 }
   test('ocaml-' + name,

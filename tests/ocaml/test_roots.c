@@ -59,10 +59,7 @@ static void assert_held(struct heap *heap, const struct holding *holding) {
 static void assert_matches_runtime(struct heap *heap, const struct ocaml_compiler *compiler,
                                    uint64_t live_blocks) {
     assert_contains(heap_info(heap).version, compiler->version);
-    struct heap_space major = space_named(heap, "major");
-    assert_int_equal(major.all.objects, live_blocks);
-    assert_int_equal(major.reachable.objects, live_blocks);
-    assert_sound(heap);
+    assert_live_blocks(heap, live_blocks);
     for (size_t i = 0; i < COUNT_OF(holdings); i++) {
         if (compiler->is_5 || !holdings[i].needs_5) {
             assert_held(heap, &holdings[i]);
@@ -77,9 +74,8 @@ static void cores_match_the_runtime_stripped_or_not(void **state) {
         const char *program = every_root_program(compiler);
         const char *programs[] = {program, compiler->is_tested ? stripped_copy(program) : program};
         for (size_t i = 0; i < COUNT_OF(programs); i++) {
-            struct child child = child_start(ARGV(programs[i]));
-            uint64_t live_blocks = await_number(&child, "live_blocks");
-            child_await(&child, "ready");
+            struct child child;
+            uint64_t live_blocks = start_every_root(ARGV(programs[i]), &child);
             assert_matches_runtime(open_core(take_core(&child)), compiler, live_blocks);
         }
     }
@@ -88,9 +84,8 @@ static void cores_match_the_runtime_stripped_or_not(void **state) {
 static void a_process_its_capture_and_gcore_match_the_runtime(void **state) {
     (void)state;
     FOR_EACH_OCAML(compiler) {
-        struct child child = child_start(ARGV(every_root_program(compiler)));
-        uint64_t live_blocks = await_number(&child, "live_blocks");
-        child_await(&child, "ready");
+        struct child child;
+        uint64_t live_blocks = start_every_root(ARGV(every_root_program(compiler)), &child);
         assert_matches_runtime(open_live(&child), compiler, live_blocks);
         const char *capture = scratch_path("capture");
         expect_status(0, heapscope("capture", "--pid", child.pid_text, "-o", capture));
