@@ -95,7 +95,7 @@ static bool note_unknown_roots(struct heap *heap, struct heap_error *error) {
     const struct ocaml_runtime *runtime = ocaml_of(heap);
     heap_addr hook = ocaml_probe(runtime, ocaml_symbol(runtime, "caml_scan_roots_hook"), 0);
     struct dump_symbol symbol;
-    bool is_named = dump_symbol_at(runtime->dump, hook, &symbol);
+    bool is_named = dump_symbol_at(runtime->dump, hook, &symbol) && symbol.address.raw == hook.raw;
     bool is_threads =
         runtime->has_threads && (!is_named || strcmp(symbol.name, "caml_thread_scan_roots") == 0);
     return hook.raw == 0 || is_threads ||

@@ -91,6 +91,7 @@ struct ocaml_runtime {
     VECTOR(struct ocaml_domain) domains;
     struct heap_range young; /* spans every minor heap */
     bool is_collecting;
+    bool is_compacting; /* so headers and references are half rewritten */
     bool is_mutating;
     const char *doubt;       /* why errors may be only work in progress, or NULL */
     ocaml_addresses in_hand; /* words in the registers and frames of running C code */

@@ -57,6 +57,9 @@ static const char *name_phase(const struct ocaml_runtime *runtime) {
     static const char *const phases_4[] = {"marking", "cleaning ephemerons", "sweeping", "idle"};
     static const char *const phases_5[] = {"sweeping and marking", "marking finalisable values",
                                            "cleaning ephemerons", NULL};
+    if (runtime->is_compacting) {
+        return "compaction";
+    }
     for (size_t i = 0; i < runtime->domains.count; i++) {
         if (runtime->domains.items[i].is_collecting) {
             return "minor collection";
@@ -87,6 +90,12 @@ static bool describe_runtime(struct heap *heap, struct heap_error *error) {
     heap->index.word_shift = 3;
     if (!heap->info.version) {
         return heap_fail_memory(error);
+    }
+    if (runtime->is_compacting &&
+        !heap_add_note(heap, error,
+                       "The heap was being compacted, so counts and paths may be far out; take "
+                       "another dump.")) {
+        return false;
     }
     return !runtime->is_untested ||
            heap_add_note(heap, error,

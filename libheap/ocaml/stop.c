@@ -20,6 +20,7 @@ struct c_frames {
     bool reaches_ocaml;
     bool is_foreign; /* the whole stack has nothing to do with OCaml */
     bool is_collecting;
+    bool is_compacting;
     bool is_promoting;   /* in OCaml 5, where only the stack shows a minor collection */
     bool is_at_barrier;  /* waiting for other domains */
     bool is_rearranging; /* so that even a system call may come with something half done */
@@ -95,6 +96,7 @@ static struct c_frames unwind_c_frames(const struct ocaml_runtime *runtime,
         const char *function = function_of(runtime, &frames.below);
         is_in_runtime |= strncmp(function, "caml_", strlen("caml_")) == 0;
         frames.is_collecting |= starts_with_any(function, collector);
+        frames.is_compacting |= strcmp(function, "caml_compact_heap") == 0;
         frames.is_promoting |= strcmp(function, "caml_empty_minor_heap_promote") == 0;
         frames.is_at_barrier |= starts_with_any(function, barriers);
         frames.is_rearranging |= starts_with_any(function, rearranging);
@@ -175,9 +177,13 @@ static void take_words_in_hand(struct ocaml_runtime *runtime, const struct dump_
     }
 }
 
+static bool has_faulted(const struct dump_info *info) {
+    return (info->signal == SIGSEGV || info->signal == SIGBUS || info->signal == SIGILL) &&
+           info->signal_code > 0;
+}
+
 static bool has_crashed(const struct dump_info *info, const struct c_frames *frames) {
-    bool is_fault = info->signal == SIGSEGV || info->signal == SIGBUS || info->signal == SIGILL;
-    return (is_fault && info->signal_code > 0) || (info->signal == SIGABRT && frames->is_aborting);
+    return has_faulted(info) || (info->signal == SIGABRT && frames->is_aborting);
 }
 
 static bool is_running_c(const struct ocaml_runtime *runtime, const struct dump_thread *thread,
@@ -207,6 +213,7 @@ static void examine_thread(struct ocaml_runtime *runtime, const struct dump_thre
     }
     bool is_running = is_running_c(runtime, thread, &frames);
     runtime->is_collecting |= frames.is_collecting;
+    runtime->is_compacting |= frames.is_compacting;
     runtime->is_mutating |= is_running || (domain && domain->is_allocating);
     if (is_running || frames.is_collecting) {
         take_words_in_hand(runtime, thread);
@@ -236,6 +243,25 @@ static void settle_domains(struct ocaml_runtime *runtime) {
     }
 }
 
+static const char *doubt_of(const struct ocaml_runtime *runtime, const struct tally *tally) {
+    if (runtime->is_compacting) {
+        return "the program was stopped in the middle of a compaction";
+    }
+    /*
+     * A collector never faults on a sound heap. It may abort for want of memory, but with nothing
+     * half done, unless by another domain.
+     */
+    if (tally->has_crashed_collecting &&
+        (has_faulted(dump_info(runtime->dump)) || !tally->is_running_c)) {
+        return NULL;
+    }
+    if (runtime->is_collecting) {
+        return "the program was stopped in the middle of a collection";
+    }
+    return tally->is_running_c ? "a thread was stopped in C code, which may have a block half made"
+                               : NULL;
+}
+
 void ocaml_examine_threads(struct ocaml_runtime *runtime) {
     size_t count;
     const struct dump_thread *threads = dump_threads(runtime->dump, &count);
@@ -246,14 +272,7 @@ void ocaml_examine_threads(struct ocaml_runtime *runtime) {
     for (size_t i = 0; i < runtime->domains.count; i++) {
         runtime->is_collecting |= runtime->domains.items[i].is_collecting;
     }
-    /* A collector does not crash on a sound heap, so what is found then is not to be excused. */
-    if (tally.has_crashed_collecting) {
-        runtime->doubt = NULL;
-    } else if (runtime->is_collecting) {
-        runtime->doubt = "the program was stopped in the middle of a collection";
-    } else if (tally.is_running_c) {
-        runtime->doubt = "a thread was stopped in C code, which may have a block half made";
-    }
+    runtime->doubt = doubt_of(runtime, &tally);
     settle_domains(runtime);
 }
 

@@ -127,8 +127,7 @@ static const char *build(const struct ocaml_compiler *compiler, const char *cons
     const char *program = scratch_path("program");
     const char *directory = dirname(keep(strdup(program)));
     struct arguments command = {0};
-    add_all(&command, ARGV("ocamlopt", "-g", "-w", "-a", "-o", program, "-I", "+unix", "-I",
-                           "+threads", "unix.cmxa", "threads.cmxa",
+    add_all(&command, ARGV("ocamlopt", "-g", "-w", "-a", "-o", program,
                            stage(directory, source_path("tests/ocaml/fixtures/fixture_stubs.c")),
                            stage(directory, source_path("tests/ocaml/fixtures/fixture.ml"))));
     for (; *arguments; arguments++) {

@@ -31,12 +31,17 @@ const char *const *ocaml_command(const struct ocaml_compiler *compiler, const ch
                                  const char *const *argv);
 
 /*
- * Builds a native program with -g, Unix, Thread and Fixture (fixtures/fixture.ml), and returns its
- * path. An argument that ends in .ml or .c is a source file, and any other is passed to ocamlopt.
- * The same request gives the same file again.
+ * Builds a native program with -g and Fixture (fixtures/fixture.ml), and returns its path. An
+ * argument that ends in .ml or .c is a source file, and any other is passed to ocamlopt. The same
+ * request gives the same file again.
  */
 const char *ocaml_build(const struct ocaml_compiler *compiler, const char *const *arguments);
-#define ocaml_compile(compiler, ...) ocaml_build(compiler, ARGV(__VA_ARGS__))
+#define ocaml_compile_plain(compiler, ...) ocaml_build(compiler, ARGV(__VA_ARGS__))
+
+/* The same, with Unix and Thread. */
+#define ocaml_compile(compiler, ...)                                                               \
+    ocaml_compile_plain(compiler, "-I", "+unix", "-I", "+threads", "unix.cmxa", "threads.cmxa",    \
+                        __VA_ARGS__)
 
 /* Builds one source file for Dynlink, and returns the path of the .cmxs file. */
 const char *ocaml_build_plugin(const struct ocaml_compiler *compiler, const char *source);

@@ -19,7 +19,7 @@ uint64_t await_number(const struct child *child, const char *label) {
     return strtoull(child_await(child, text("%s ", label)), NULL, 0);
 }
 
-uint64_t start_every_root(const char *const *argv, struct child *child) {
+uint64_t start_counting(const char *const *argv, struct child *child) {
     *child = child_start(argv);
     uint64_t live_blocks = await_number(child, "live_blocks");
     child_await(child, "ready");

@@ -17,8 +17,8 @@ const char *fixture_for(const struct ocaml_compiler *compiler, const char *name)
 
 const char *every_root_program(const struct ocaml_compiler *compiler);
 
-/* Starts a build of that program, and waits until it is ready. Returns Gc.stat's live_blocks. */
-uint64_t start_every_root(const char *const *argv, struct child *child);
+/* Starts a program and waits until it is ready. Returns the live_blocks that it printed. */
+uint64_t start_counting(const char *const *argv, struct child *child);
 
 /* The number on the next line of output that starts with `label`. */
 uint64_t await_number(const struct child *child, const char *label);

@@ -13,6 +13,7 @@ foreach name, suites : {
   'roots': ['ocaml'],
   'names': ['ocaml'],
   'faults': ['ocaml'],
+  'versions': ['ocaml'],
   'stops': ['ocaml'],
   'builds': ['ocaml', 'long'],
   'programs': ['ocaml', 'long'],

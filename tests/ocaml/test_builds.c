@@ -7,7 +7,7 @@
 
 static void match_runtime(const char *const *argv) {
     struct child child;
-    uint64_t live_blocks = start_every_root(argv, &child);
+    uint64_t live_blocks = start_counting(argv, &child);
     struct heap *heap = open_core(take_core(&child));
     assert_live_blocks(heap, live_blocks);
     heap_close(heap);

@@ -4,6 +4,7 @@
 #include <support/cleanup.h>
 
 #include <inttypes.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,6 +31,12 @@ static const struct fault faults[] = {
     {"vacated", "dangling-pointer", "vacated", BLAMES_CULPRIT, false},
     {"freed", "dangling-pointer", "free", BLAMES_CULPRIT, false},
     {"interior", "interior-pointer", "80 bytes into", BLAMES_CULPRIT, false},
+    {"misaligned", "misaligned-pointer", "2 bytes into", BLAMES_CULPRIT, false},
+    {"float", "traced-float", "1.5", BLAMES_CULPRIT, true},
+    {"closure", "contents", "no code", BLAMES_CULPRIT, false},
+    {"custom", "contents", "no operations", BLAMES_CULPRIT, false},
+    {"promoted", "header", "as promoted", BLAMES_CULPRIT, false},
+    {"wiped-header", "header", "is 0", BLAMES_CULPRIT, false},
     {"null-field", "null-value", "NULL", BLAMES_CULPRIT, true},
     {"null-root", "null-value", "NULL", BLAMES_OTHER, true},
     {"malloc", "wild-pointer", "outside the heap", BLAMES_CULPRIT, true},
@@ -39,7 +46,11 @@ static const struct fault faults[] = {
     {"unfilled", "unfilled", "900 of the fields from 100 to 999", BLAMES_CULPRIT, false},
     {"ephemeron", "ephemeron", "is alive, but its data", BLAMES_CULPRIT, false},
     {"local-roots", "metadata", "local C roots", BLAMES_OTHER, false},
+    {"stack", "metadata", "an OCaml stack", BLAMES_OTHER, false},
 };
+
+static const struct fault unswept = {"unswept", "dangling-pointer", "found dead", BLAMES_CULPRIT,
+                                     false};
 
 static const char *program_of(const struct ocaml_compiler *compiler) {
     return ocaml_compile(compiler, fixture("faults_stubs.c"), fixture("faults.ml"));
@@ -105,14 +116,36 @@ static void a_collector_that_dies_of_a_fault_does_not_excuse_it(void **state) {
     }
 }
 
-/* The colors rotate, so each is tried: just one of the three means dead and not yet swept. */
+/* The runtime aborts in the middle of a minor collection, and the heap is not to blame. */
+static void a_program_that_runs_out_of_memory_is_clean(void **state) {
+    (void)state;
+    FOR_EACH_OCAML(compiler) {
+        struct child child =
+            child_start_ready(ARGV("sh", "-c", "exec \"$0\" swollen 2>&-", program_of(compiler)));
+        uint64_t pages = strtoull(run("cat", text("/proc/%d/statm", child.pid)).out, NULL, 10);
+        rlim_t limit = pages * 4096 + (4 << 20);
+        require(prlimit(child.pid, RLIMIT_AS, &(struct rlimit){limit, limit}, NULL) == 0);
+        require(fputs("\n", child.input) >= 0 && fflush(child.input) == 0);
+        require(fgetc(child.output) == EOF);
+        struct heap *heap = open_core(child_crash(&child));
+        assert_string_equal(heap_info(heap).phase, "minor collection");
+        assert_sound(heap);
+        heap_close(heap);
+    }
+}
+
+/* OCaml 5's colors rotate, so each is tried: just one of the three means dead and not yet swept. */
 static void a_reference_to_an_unswept_dead_block_dangles(void **state) {
     (void)state;
     FOR_EACH_OCAML(compiler) {
+        if (!compiler->is_5) {
+            check_fault(compiler, &unswept);
+            continue;
+        }
         uint64_t holder;
         const char *core = core_with(program_of(compiler), "none", &holder);
         unsigned dangling = 0;
-        for (uint64_t color = 0; color < 3 && compiler->is_5; color++) {
+        for (uint64_t color = 0; color < 3; color++) {
             poke_core(core, holder - 8, 1 << 10 | color << 8);
             struct heap *heap = open_core(core);
             const struct heap_check *check = check_heap(heap);
@@ -123,7 +156,7 @@ static void a_reference_to_an_unswept_dead_block_dangles(void **state) {
             }
             heap_close(heap);
         }
-        assert_int_equal(dangling, compiler->is_5);
+        assert_int_equal(dangling, 1);
     }
 }
 
@@ -145,91 +178,13 @@ static void a_core_cut_anywhere_is_never_corrupt(void **state) {
     }
 }
 
-/* A core of the sound program, whose Sys.ocaml_version is made to read `version`. */
-static const char *core_claiming(const char *program, const char *version) {
-    struct child child = child_start(ARGV(program, "none"));
-    uint64_t string = await_number(&child, "version");
-    child_await(&child, "ready");
-    const char *core = take_core(&child);
-    uint64_t word = (uint64_t)(7 - strlen(version)) << 56;
-    memcpy(&word, version, strlen(version));
-    poke_core(core, string, word);
-    return core;
-}
-
-static bool has_runtime_dwarf(const char *program) {
-    need_program("readelf");
-    const char *search = "readelf --string-dump=.debug_str \"$0\" 2>&- | grep -q -w -e "
-                         "heap_chunk_head -e caml_heap_state";
-    return run("sh", "-c", search, program).status == 0;
-}
-
-static void assert_refused(const char *core, const char *reason) {
-    struct outcome outcome = expect_status(2, heapscope("summary", core));
-    assert_contains(outcome.err, reason);
-    assert_ptr_equal(strchr(outcome.err, '\n'), outcome.err + strlen(outcome.err) - 1);
-}
-
-/* This also shows that the offsets built in are those that the runtime's DWARF gives. */
-static void another_version_is_read_by_its_dwarf_or_refused(void **state) {
-    (void)state;
-    FOR_EACH_OCAML(compiler) {
-        const char *program = program_of(compiler);
-        const char *version = compiler->is_5 ? "5.9.0" : "4.19.0";
-        if (!compiler->is_tested) {
-            continue;
-        }
-        assert_refused(core_claiming(stripped_copy(program), version), version);
-        if (has_runtime_dwarf(program)) {
-            const char *core = core_claiming(program, version);
-            json_t *summary = heapscope_json(0, "summary", core);
-            json_t *expected = heapscope_json(0, "summary", core_claiming(program, "other"));
-            assert_contains(string_at(summary, "runtime.version"), "untested");
-            assert_true(json_equal(json_at(summary, "spaces"), json_at(expected, "spaces")));
-            assert_true(json_equal(json_at(summary, "reachable"), json_at(expected, "reachable")));
-            expect_status(0, heapscope("check", core));
-        }
-        if (has_runtime_dwarf(program) && compiler->is_5) {
-            assert_refused(core_claiming(program, "5.1.0"), "does not hang together");
-        }
-    }
-}
-
-static void the_series_is_known_without_a_version_string(void **state) {
-    (void)state;
-    FOR_EACH_OCAML(compiler) {
-        if (compiler->is_tested) {
-            json_t *summary =
-                heapscope_json(0, "summary", core_claiming(program_of(compiler), "other"));
-            const char *series = string_at(summary, "runtime.version");
-            assert_memory_equal(compiler->version, text("%s.", series), strlen(series) + 1);
-        }
-    }
-}
-
-static void programs_that_cannot_be_read_are_refused_by_name(void **state) {
-    (void)state;
-    const char *source = scratch_path("waiting.ml");
-    static const char waiting[] = "let () = print_endline \"ready\"; ignore (read_line ())";
-    write_file(source, waiting, strlen(waiting));
-    FOR_EACH_OCAML(compiler) {
-        struct child child = child_start_ready(ocaml_build_bytecode(compiler, source));
-        assert_refused(take_core(&child), "bytecode");
-        const char *hidden = ocaml_compile(compiler, "-ccopt", "-Wl,--no-export-dynamic", source);
-        child = child_start_ready(ARGV(stripped_copy(hidden)));
-        assert_refused(take_core(&child), "without -Wl,-E");
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_fault_is_found),
         cmocka_unit_test(a_collector_that_dies_of_a_fault_does_not_excuse_it),
+        cmocka_unit_test(a_program_that_runs_out_of_memory_is_clean),
         cmocka_unit_test(a_reference_to_an_unswept_dead_block_dangles),
         cmocka_unit_test(a_core_cut_anywhere_is_never_corrupt),
-        cmocka_unit_test(another_version_is_read_by_its_dwarf_or_refused),
-        cmocka_unit_test(the_series_is_known_without_a_version_string),
-        cmocka_unit_test(programs_that_cannot_be_read_are_refused_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -75,7 +75,7 @@ static void cores_match_the_runtime_stripped_or_not(void **state) {
         const char *programs[] = {program, compiler->is_tested ? stripped_copy(program) : program};
         for (size_t i = 0; i < COUNT_OF(programs); i++) {
             struct child child;
-            uint64_t live_blocks = start_every_root(ARGV(programs[i]), &child);
+            uint64_t live_blocks = start_counting(ARGV(programs[i]), &child);
             assert_matches_runtime(open_core(take_core(&child)), compiler, live_blocks);
         }
     }
@@ -85,7 +85,7 @@ static void a_process_its_capture_and_gcore_match_the_runtime(void **state) {
     (void)state;
     FOR_EACH_OCAML(compiler) {
         struct child child;
-        uint64_t live_blocks = start_every_root(ARGV(every_root_program(compiler)), &child);
+        uint64_t live_blocks = start_counting(ARGV(every_root_program(compiler)), &child);
         assert_matches_runtime(open_live(&child), compiler, live_blocks);
         const char *capture = scratch_path("capture");
         expect_status(0, heapscope("capture", "--pid", child.pid_text, "-o", capture));
