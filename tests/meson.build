@@ -18,6 +18,14 @@ testing_dep = declare_dependency(
   dependencies: [cmocka_dep, jansson_dep, support_dep],
 )
 
+# The blocks of C in a page of the manual, taken in order, are one program.
+program_in_page = generator(find_program('sed'),
+  output: '@BASENAME@.c',
+  arguments: ['-n', '/^```c$/,/^```$/{/^```/!p}', '@INPUT@'],
+  capture: true,
+)
+docs_dir = meson.project_source_root() / 'docs'
+
 subdir('ocaml')
 subdir('decode')
 subdir('dump')

@@ -7,6 +7,7 @@ endforeach
 
 executable('stopwatch', 'stopwatch.c', dependencies: hrt_dep)
 
+executable('calls', 'surface/calls.c', include_directories: tests_include, dependencies: heap_dep)
 executable('crowd', 'surface/crowd.c', dependencies: hrt_dep)
 executable('bench-boxes', 'browser/boxes.c', dependencies: hrt_dep)
 executable('bench-typist', 'browser/typist.c', dependencies: cc.find_library('util'))

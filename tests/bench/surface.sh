@@ -66,19 +66,20 @@ time_size() {
     zstd -q -f -1 -T0 "$core"
     time_of 'summary, zstd' "$heapscope" summary "$core.zst"
     time_commands "$core"
+    "$build/tests/bench/calls" "$core" | sed 's/\t/, us&/'
 }
 
 # time_kind KIND OBJECTS...
 time_kind() {
     local size
-    printf '\n%-18s' "$1"
+    printf '\n%-20s' "$1"
     printf '%12s' "${@:2}"
     echo
     for size in "${@:2}"; do
         time_size "$1" "$size"
     done | awk -F '\t' '!($1 in row) { order[++count] = $1 }
         { row[$1] = row[$1] sprintf("%12.1f", $2 / 1000) }
-        END { for (i = 1; i <= count; i++) printf "%-18s%s\n", order[i], row[order[i]] }'
+        END { for (i = 1; i <= count; i++) printf "%-20s%s\n", order[i], row[order[i]] }'
 }
 
 cp "$(dirname "$0")/surface/service.ml" "$scratch"

@@ -8,8 +8,9 @@ endforeach
 test_usage = executable('test_usage', 'test_usage.c', dependencies: [testing_dep, tui_dep])
 test('usage', test_usage, suite: 'commands', depends: [heapscope, help_files], timeout: 300)
 
+suspect = executable('suspect', program_in_page.process(docs_dir / 'library.md'), dependencies: heap_dep)
 test_sources = executable('test_sources', 'test_sources.c', dependencies: testing_dep)
-test('sources', test_sources, suite: 'commands', depends: [heapscope, leaky_cache], timeout: 300)
+test('sources', test_sources, suite: 'commands', depends: [heapscope, leaky_cache, suspect], timeout: 300)
 
 # It makes builds of its own, so a sanitized run would only repeat it.
 if get_option('b_sanitize') == 'none'

@@ -28,16 +28,20 @@ static void add_strings(struct model *model, int64_t count, int64_t length) {
     add_records(model, count, 1 + (length / 8 + 1));
 }
 
+static struct model idle_traces(void) {
+    struct model traces = {0};
+    add_records(&traces, (ENTRIES + 7) / 8, 3);
+    add_strings(&traces, (ENTRIES + 7) / 8, 1500);
+    return traces;
+}
+
 /* Worked out from the list at the top of leaky-cache.c, with none of the product's code. */
 static struct model idle_model(void) {
-    const int64_t traces = (ENTRIES + 7) / 8;
-    struct model model = {0};
+    struct model model = idle_traces();
     add_records(&model, 1, 4);           /* cache */
     add_records(&model, 1, 1 + ENTRIES); /* buckets, with a second header word */
     add_records(&model, ENTRIES, 5);
     add_strings(&model, ENTRIES, 15);
-    add_records(&model, traces, 3);
-    add_strings(&model, traces, 1500);
     add_strings(&model, 4, 17); /* origins */
     add_records(&model, 1, 2);  /* connection */
     add_strings(&model, 1, 14); /* its peer */
@@ -142,9 +146,7 @@ static void show_decodes_each_word(void **state) {
     assert_int_equal(address_at(row_where(cache, "fields", "name", "requests"), "raw"), ENTRIES);
 
     /* The newest trace holds all the others, and shares nothing. */
-    struct model traces = {0};
-    add_records(&traces, (ENTRIES + 7) / 8, 3);
-    add_strings(&traces, (ENTRIES + 7) / 8, 1500);
+    struct model traces = idle_traces();
     uint64_t newest = address_at(row_where(cache, "fields", "name", "pending_traces"), "target");
     json_t *trace = heapscope_json(0, "show", snapshot, text("%lu", newest + 17));
     assert_int_equal(address_at(trace, "address"), newest);
@@ -207,6 +209,14 @@ static void an_overwritten_pointer_is_named(void **state) {
     assert_contains(words, "cache.pending_traces");
 }
 
+static void the_program_in_the_manual_finds_the_leak(void **state) {
+    const char *program = built_path("tests/commands/suspect");
+    struct model traces = idle_traces();
+    assert_string_equal(expect_status(0, run(program, idle_snapshot(*state))).out,
+                        text("clean\n%ld bytes at cache.pending_traces\n", traces.bytes));
+    assert_contains(expect_status(2, run(program, scratch_path("absent"))).err, "No such file");
+}
+
 static uint64_t requests_served(const struct child *child) {
     json_t *cache = heapscope_json(0, "show", "--pid", child->pid_text, "cache");
     return address_at(row_where(cache, "fields", "name", "requests"), "raw");
@@ -250,6 +260,7 @@ int main(void) {
         WITH_SYMBOLS(show_decodes_each_word),
         WITH_SYMBOLS(printed_paths_lead_to_their_objects),
         WITH_SYMBOLS(an_overwritten_pointer_is_named),
+        WITH_SYMBOLS(the_program_in_the_manual_finds_the_leak),
         WITH_SYMBOLS(killing_the_inspector_leaves_the_target_running),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -17,14 +17,7 @@ test('region-inspection',
   timeout: 300,
 )
 
-# The blocks of C in the manual, taken in order, are one program.
-manual_source = custom_target('manual.c',
-  input: meson.project_source_root() / 'docs/runtime.md',
-  output: 'manual.c',
-  command: ['sed', '-n', '/^```c$/,/^```$/{/^```/!p}', '@INPUT@'],
-  capture: true,
-)
-manual = executable('manual', manual_source, dependencies: hrt_dep)
+manual = executable('manual', program_in_page.process(docs_dir / 'runtime.md'), dependencies: hrt_dep)
 
 test_sprig = executable('test_sprig', 'test_sprig.c',
   include_directories: include_directories('../../runtime/examples/sprig'),
