@@ -163,6 +163,8 @@ DECODE_INLINE uintptr_t *compare_words(struct comparison *comparison, uintptr_t 
     const char *right_target = (const char *)(uintptr_t)decode_ref_target(scheme, right).raw;
     if (left_target && right_target &&
         decode_retarget(scheme, left, heap_addr_of((uintptr_t)right_target)) == right) {
+        __builtin_prefetch(left_target);
+        __builtin_prefetch(right_target);
         return push_pair(top, left_target, right_target, 0);
     }
     return note_order(comparison, top, order_words(scheme, left, right));
