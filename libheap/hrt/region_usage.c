@@ -16,7 +16,7 @@ enum {
     LARGE_REGION_BYTES = 256 * 1024,
     LARGE_REGION_OBJECTS = 100,
     DEAD_BYTES_PER_LIVE = 4,
-    PROGRESS_ROUNDS = 1 << 14,
+    PROGRESS_ROUNDS = 1 << 12,
 };
 
 /* Locals with consecutive ids. A region has one for each arena that it reaches into. */
@@ -40,6 +40,7 @@ struct tracer {
     VECTOR(heap_id) pending;
     struct edge_walk walk;
     uint64_t rounds;
+    uint64_t scanned;
 };
 
 static bool has_bit(const uint64_t *bits, heap_id object) {
@@ -174,11 +175,13 @@ static bool drain(struct tracer *tracer, struct heap_amount *found, struct heap_
     struct heap *heap = tracer->heap;
     while (tracer->pending.count > 0) {
         if (++tracer->rounds % PROGRESS_ROUNDS == 0 &&
-            !heap_report_progress(heap, "tracing regions", tracer->rounds, 0, error)) {
+            !heap_report_progress(heap, "tracing regions", tracer->scanned,
+                                  heap->index.object_count, error)) {
             return false;
         }
         size_t count = tracer->pending.count < SCAN_OBJECTS ? tracer->pending.count : SCAN_OBJECTS;
         tracer->pending.count -= count;
+        tracer->scanned += count;
         edge_walk_start_at(&tracer->walk, tracer->pending.items + tracer->pending.count, count);
         if (found) {
             uint64_t bytes[SCAN_OBJECTS];
