@@ -3,6 +3,7 @@ workloads = executable('workloads', 'workloads.c',
   dependencies: hrt_dep,
 )
 executable('snapshot-pause', 'snapshot_pause.c', dependencies: hrt_dep)
+executable('operations', 'operations.c', dependencies: hrt_dep)
 executable('trees-arena', 'peer_trees.c', c_args: '-DPEER_ARENA')
 executable('trees-malloc', 'peer_trees.c', c_args: '-DPEER_MALLOC')
 
