@@ -8,9 +8,11 @@
 #include "heap/types.h"
 #include "regions/regions.h"
 
-/* The most of an open run that is abandoned to keep a medium object on the inline path. */
 enum {
-    MAX_ABANDONED_BYTES = 2 * DECODE_LINE_BYTES
+    /* The most of an open run that is abandoned to keep a medium object on the inline path. */
+    MAX_ABANDONED_BYTES = 2 * DECODE_LINE_BYTES,
+    MAX_SHORT_BYTES = 2 * DECODE_LINE_BYTES,
+    ZEROING_STEP = 64,
 };
 
 struct request {
@@ -20,7 +22,7 @@ struct request {
     uint16_t site;
 };
 
-size_t hrt_object_size(const struct hrt_type *type, size_t length) {
+static inline size_t object_size(const struct hrt_type *type, size_t length) {
     /* Half of the address space is beyond any heap, and leaves room to round up. */
     size_t max_words = (size_t)decode_max_wosize(decode_host_machine());
     size_t element_words;
@@ -30,6 +32,10 @@ size_t hrt_object_size(const struct hrt_type *type, size_t length) {
     }
     size_t words = type->header_words + type->fixed_words + element_words;
     return hrt_round_up(words * sizeof(hrt_word), DECODE_GRANULE);
+}
+
+size_t hrt_object_size(const struct hrt_type *type, size_t length) {
+    return object_size(type, length);
 }
 
 static inline void write_header(void *memory, const struct hrt_type *type, size_t length) {
@@ -64,9 +70,9 @@ static inline size_t extent_at(uintptr_t cursor, const struct request *request) 
 /* Builds the object at or just after `cursor`. It is the caller's to publish. */
 static inline void *place(uintptr_t cursor, const struct request *request) {
     char *object = (char *)hrt_round_up(cursor, request->type->alignment);
-    if (hrt_heap.instrumented) {
+    if (hrt_instrument(instrumented)) {
         hrt_unpoison((void *)cursor, extent_at(cursor, request));
-        if (hrt_heap.options.sites) {
+        if (hrt_instrument(options.sites)) {
             *hrt_site_of(object) = request->site;
         }
     }
@@ -80,7 +86,7 @@ static inline void *place(uintptr_t cursor, const struct request *request) {
 }
 
 void hrt_alloc_restore_limit(struct hrt_thread *thread) {
-    bool is_slow = hrt_heap.instrumented || thread->wants_collection;
+    bool is_slow = hrt_instrument(instrumented) || thread->wants_collection;
     __atomic_store_n(&thread->mutator.shared.limit.word, is_slow ? 0 : thread->run_end,
                      __ATOMIC_RELAXED);
 }
@@ -112,6 +118,7 @@ void hrt_alloc_reset(struct hrt_thread *thread) {
     thread->run_end = 0;
     thread->holes = (struct hrt_runs){NULL, NULL};
     thread->overflow = NULL;
+    thread->claimed_bytes = 0;
     thread->wants_collection = false;
     thread->watches_for_lull = false;
     hrt_alloc_restore_limit(thread);
@@ -179,12 +186,19 @@ static void *take_large(const struct request *request) {
     void *object = hrt_large_take(request->bytes);
     if (object) {
         write_header(object, request->type, request->length);
-        if (hrt_heap.options.sites) {
+        if (hrt_instrument(options.sites)) {
             *hrt_site_of(object) = request->site;
         }
         hrt_large_publish(object, request->bytes);
     }
     return object;
+}
+
+/* Claims double within a cycle, so that threads which allocate little do not hoard the heap. */
+static bool claim_holes(struct hrt_thread *thread) {
+    size_t claimed = hrt_blocks_claim_holes(&thread->holes, thread->claimed_bytes);
+    thread->claimed_bytes += claimed;
+    return claimed > 0;
 }
 
 /* From anywhere in the heap, short of collecting. Needs the lock. */
@@ -201,7 +215,7 @@ static void *take_from_heap(struct hrt_thread *thread, const struct request *req
             return take_from_overflow(thread, request);
         }
         object = take_from_holes(thread, request);
-        if (!object && !hrt_blocks_claim_holes(&thread->holes)) {
+        if (!object && !claim_holes(thread)) {
             return NULL;
         }
         object = object ? object : take_from_own_runs(thread, request);
@@ -301,7 +315,7 @@ static inline void *take_undisturbed(struct hrt_thread *thread, const struct req
 }
 
 static inline void *take_quickly(struct hrt_thread *thread, const struct request *request) {
-    return hrt_heap.instrumented || request->bytes == 0 ? NULL : take_undisturbed(thread, request);
+    return hrt_instrument(instrumented) || request->bytes == 0 ? NULL : take_undisturbed(thread, request);
 }
 
 static void *take_slowly(struct hrt_thread *thread, struct request request, const void *site) {
@@ -309,7 +323,7 @@ static void *take_slowly(struct hrt_thread *thread, struct request request, cons
         hrt_report_out_of_memory(&thread->mutator, request.bytes ? request.bytes : SIZE_MAX);
         return NULL;
     }
-    request.site = hrt_heap.options.sites ? hrt_site_index(&thread->sites, site) : 0;
+    request.site = hrt_instrument(options.sites) ? hrt_site_index(&thread->sites, site) : 0;
     bool stressed = stress_strikes(thread);
     void *object = stressed ? NULL : take_undisturbed(thread, &request);
     while (!object) {
@@ -321,11 +335,39 @@ static void *take_slowly(struct hrt_thread *thread, struct request request, cons
     return object;
 }
 
-void *hrt_alloc_from_site(struct hrt_mutator *mutator, const struct hrt_type *type, size_t length,
-                          const void *site) {
-    struct request request = {type, length, hrt_object_size(type, length), 0};
+static __attribute__((noinline)) void *take(struct hrt_mutator *mutator,
+                                            const struct hrt_type *type, size_t length,
+                                            const void *site) {
+    struct request request = {type, length, object_size(type, length), 0};
     void *object = take_quickly(hrt_thread_of(mutator), &request);
     return object ? object : take_slowly(hrt_thread_of(mutator), request, site);
+}
+
+/* Zeroes a short object in whole steps, without the mispredicted branches of memset. */
+static inline void *take_short(struct hrt_mutator *mutator, const struct hrt_type *type,
+                               size_t length) {
+    uintptr_t cursor = mutator->shared.cursor.word;
+    size_t words = type->header_words + type->fixed_words + length * type->element_words;
+    size_t bytes = hrt_round_up(words * sizeof(hrt_word), DECODE_GRANULE);
+    uintptr_t limit = __atomic_load_n(&mutator->shared.limit.word, __ATOMIC_RELAXED);
+    if (length > MAX_SHORT_BYTES || bytes > MAX_SHORT_BYTES || type->alignment != DECODE_GRANULE ||
+        cursor + hrt_round_up(bytes, ZEROING_STEP) > limit) {
+        return NULL;
+    }
+    for (size_t offset = 0; offset < bytes; offset += ZEROING_STEP) {
+        __builtin_prefetch((char *)cursor + offset + HRT_PREFETCH_BYTES, 1);
+        memset((char *)cursor + offset, 0, ZEROING_STEP);
+        hrt_order_stores(); /* keeps the loop from becoming a call */
+    }
+    write_header((void *)cursor, type, length);
+    hrt_publish(&mutator->shared.cursor, cursor + bytes);
+    return (void *)cursor;
+}
+
+void *hrt_alloc_from_site(struct hrt_mutator *mutator, const struct hrt_type *type, size_t length,
+                          const void *site) {
+    void *object = take_short(mutator, type, length);
+    return object ? object : take(mutator, type, length, site);
 }
 
 void *hrt_alloc_array(struct hrt_mutator *mutator, const struct hrt_type *type, size_t length) {

@@ -17,37 +17,61 @@ static __attribute__((noinline)) bool grow_remembered(struct hrt_thread *thread)
     return false;
 }
 
-static inline void remember(struct hrt_thread *thread, void *slot, uint8_t scheme) {
+static __attribute__((noinline)) void remember_and_store(struct hrt_thread *thread, hrt_word *slot,
+                                                         uintptr_t value, int scheme) {
     struct decode_table *set = &thread->mutator.shared.remembered;
     size_t count = set->count.word;
-    if (count == thread->remembered.capacity && !grow_remembered(thread)) {
-        return;
+    if (count < thread->remembered.capacity || grow_remembered(thread)) {
+        struct decode_remembered *entries = hrt_cell_pointer(set->address);
+        entries[count] =
+            (struct decode_remembered){.slot = {(uintptr_t)slot}, .scheme = (uint32_t)scheme};
+        hrt_publish(&set->count, count + 1);
     }
-    struct decode_remembered *entries = hrt_cell_pointer(set->address);
-    entries[count] = (struct decode_remembered){.slot = {(uintptr_t)slot}, .scheme = scheme};
-    hrt_publish(&set->count, count + 1);
+    *slot = value;
     if (count == REMEMBERED_FOR_COLLECTION) {
         thread->wants_collection = true;
         hrt_alloc_restore_limit(thread);
     }
 }
 
-void hrt_store_slow(struct hrt_mutator *mutator, void *holder, void *slot, uintptr_t value) {
-    uintptr_t first = *(hrt_word *)holder;
-    const struct hrt_type_info *info = hrt_type_info_of(first);
-    /* With check_regions the holder may be a local that is gone, header and all. */
-    int index = info ? hrt_scheme_at(info, (size_t)((hrt_word *)slot - (hrt_word *)holder)) : 0;
-    if (index != HRT_UNTRACED) {
-        struct decode_scheme scheme = hrt_schemes[index];
-        void *referent = hrt_target(scheme, value);
-        if (__builtin_expect(hrt_heap.options.check_regions, 0)) {
-            hrt_regions_check_store(mutator, holder, slot, referent);
-            first = hrt_in_heap(holder) && !hrt_heap.options.no_generations ? first : 0;
-        }
-        if (decode_header_color(first) == DECODE_COLOR_OLD && hrt_is_young(referent) &&
-            !hrt_is_young(hrt_target(scheme, *(hrt_word *)slot))) {
-            remember(hrt_thread_of(mutator), slot, (uint8_t)index);
-        }
+DECODE_INLINE void store_in_old(struct hrt_mutator *mutator, hrt_word *slot, uintptr_t value,
+                                int index, struct decode_scheme scheme) {
+    if (hrt_is_young(hrt_target(scheme, value)) && !hrt_is_young(hrt_target(scheme, *slot))) {
+        remember_and_store(hrt_thread_of(mutator), slot, value, index);
+    } else {
+        *slot = value;
     }
-    *(hrt_word *)slot = value;
+}
+
+/* Every store comes here, and the holder may be a local that is gone, header and all. */
+static __attribute__((noinline)) void store_checked(struct hrt_mutator *mutator, hrt_word *holder,
+                                                    hrt_word *slot, uintptr_t value) {
+    const struct hrt_type_info *info = hrt_type_info_of(*holder);
+    int index = info ? hrt_scheme_at(info, (size_t)(slot - holder)) : 0;
+    if (index != HRT_UNTRACED) {
+        hrt_regions_check_store(mutator, holder, slot, hrt_target(hrt_schemes[index], value));
+    }
+    if (index != HRT_UNTRACED && hrt_in_heap(holder) && hrt_is_old(holder) &&
+        !hrt_heap.options.no_generations) {
+        store_in_old(mutator, slot, value, index, hrt_schemes[index]);
+    } else {
+        *slot = value;
+    }
+}
+
+void hrt_store_slow(struct hrt_mutator *mutator, void *holder, void *slot, uintptr_t value) {
+    hrt_word *words = holder;
+    hrt_word *field = slot;
+    if (hrt_instrument(options.check_regions)) {
+        store_checked(mutator, words, field, value);
+        return;
+    }
+    int index = hrt_scheme_at(hrt_type_info_of(words[0]), (size_t)(field - words));
+    if (index == 0) {
+        store_in_old(mutator, field, value, 0, (struct decode_scheme)DECODE_LOWTAGGEDREF(0));
+    } else if (index != HRT_UNTRACED) {
+        store_in_old(mutator, field, value, index, hrt_schemes[index]);
+    } else {
+        *field = value;
+    }
 }

@@ -165,17 +165,17 @@ static size_t claim_block(void) {
     return claimed;
 }
 
-bool hrt_blocks_claim_holes(struct hrt_runs *runs) {
-    size_t wanted = hrt_min(CLAIM_BYTES, hrt_heap.limit / CLAIMS_PER_HEAP);
+size_t hrt_blocks_claim_holes(struct hrt_runs *runs, size_t wanted) {
+    wanted = hrt_min(wanted, hrt_min(CLAIM_BYTES, hrt_heap.limit / CLAIMS_PER_HEAP));
     runs->next = runs_end();
     size_t total = 0;
     size_t claimed;
     do {
         claimed = claim_block();
         total += claimed;
-    } while (claimed > 0 && total < wanted && hrt_heap.allowance > 0 && !hrt_heap.instrumented);
+    } while (claimed > 0 && total < wanted && hrt_heap.allowance > 0 && !hrt_instrument(instrumented));
     runs->end = runs_end();
-    return total > 0;
+    return total;
 }
 
 struct decode_run *hrt_blocks_claim_whole(void) {
@@ -231,7 +231,7 @@ static void classify(size_t index) {
     } else {
         block->state = DECODE_BLOCK_RECYCLABLE;
     }
-    if (hrt_heap.options.poison) {
+    if (hrt_instrument(options.poison)) {
         poison_between_survivors(index);
     }
 }
@@ -251,7 +251,7 @@ size_t hrt_blocks_sweep(bool major) {
     }
     /* Poison is evidence only until the memory is reused, so carry on round the heap instead. */
     search.from_start = false;
-    if (!hrt_heap.options.poison) {
+    if (!hrt_instrument(options.poison)) {
         rewind_search();
     }
     return kept;

@@ -24,9 +24,11 @@ static inline char *hrt_block_start(size_t index) {
 
 void hrt_blocks_init(void);
 
-/* Sweeps the next few blocks for holes, and charges them to the allowance. False if none is left.
+/*
+ * Sweeps a block or a few for about `wanted` bytes of holes, and charges them to the allowance.
+ * Returns their bytes, which is 0 if none is left.
  */
-bool hrt_blocks_claim_holes(struct hrt_runs *runs);
+size_t hrt_blocks_claim_holes(struct hrt_runs *runs, size_t wanted);
 
 /* The same for one whole block; NULL if the heap is at its limit. */
 struct decode_run *hrt_blocks_claim_whole(void);

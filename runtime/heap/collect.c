@@ -68,7 +68,7 @@ static size_t mark(enum hrt_collection kind, size_t *roots) {
         memset(hrt_cell_pointer(hrt_descriptor.spaces.lines), 0,
                hrt_block_count() * DECODE_LINES_PER_BLOCK);
     }
-    hrt_pins_mark();
+    hrt_pins_mark(major);
     hrt_roots_visit(&(struct hrt_root_visitor){hrt_mark_slot, hrt_mark_fields}, !major);
     hrt_finalizers_mark_queue();
     hrt_weak_resolve();

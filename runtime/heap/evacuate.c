@@ -3,6 +3,7 @@
 #include "heap/poison.h"
 #include "heap/policy.h"
 #include "heap/sites.h"
+#include "heap/types.h"
 
 /* Densities, in lines' worth of survivors, below which a block is worth emptying. */
 enum {
@@ -133,8 +134,9 @@ bool hrt_evacuation_begin(enum hrt_collection kind) {
 }
 
 void *hrt_evacuation_copy(const void *object) {
-    size_t bytes = hrt_size_of(object);
-    uintptr_t start = hrt_round_up(target.cursor, hrt_type_of(object)->alignment);
+    const struct hrt_type_info *info = hrt_type_info_of(*(const hrt_word *)object);
+    size_t bytes = info->simple_bytes ? info->simple_bytes : hrt_header_bytes(hrt_header_of(object));
+    uintptr_t start = hrt_round_up(target.cursor, info->type.alignment);
     if (start + bytes > target.end) {
         char *block = room_bytes() >= DECODE_BLOCK_BYTES ? hrt_blocks_take_empty() : NULL;
         if (!block) {
@@ -146,7 +148,7 @@ void *hrt_evacuation_copy(const void *object) {
     }
     target.cursor = start + bytes;
     void *copy = memcpy((void *)start, object, bytes);
-    if (hrt_heap.options.sites) {
+    if (hrt_instrument(options.sites)) {
         *hrt_site_of(copy) = *hrt_site_of(object);
     }
     hrt_descriptor.statistics.evacuated_bytes += bytes;

@@ -177,6 +177,7 @@ void hrt_shutdown(struct hrt_mutator *mutator) {
 }
 
 struct hrt_statistics hrt_get_statistics(void) {
+    hrt_triggers_reap();
     hrt_lock();
     struct hrt_statistics statistics = {
         hrt_descriptor.statistics, hrt_resident_bytes(), hrt_heap.external_bytes,

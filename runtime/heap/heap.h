@@ -35,6 +35,13 @@ struct hrt_heap {
 
 extern struct hrt_heap hrt_heap;
 
+/* Tests for an instrument on a busy path. A benchmark leaves the tests out to learn their cost. */
+#ifdef HRT_WITHOUT_INSTRUMENTS
+#define hrt_instrument(member) false
+#else
+#define hrt_instrument(member) __builtin_expect(hrt_heap.member, 0)
+#endif
+
 HEAP_API_BEGIN
 extern struct decode_descriptor hrt_descriptor;
 HEAP_API_END

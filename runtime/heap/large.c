@@ -16,8 +16,7 @@ enum page_state {
 static struct hrt_table objects = {&hrt_descriptor.spaces.large, sizeof(struct decode_large), 0};
 static size_t old_count; /* the table's first so many have survived a collection */
 
-/* Where first fit resumes, for each power of two of pages, so that a cycle's searches are linear.
- */
+/* Where first fit resumes, for each power of two of pages, so that old objects are passed once. */
 static size_t search_starts[8 * sizeof(size_t)];
 
 static size_t page_count(void) {
@@ -98,12 +97,23 @@ void hrt_large_publish(void *object, size_t bytes) {
     hrt_table_append(&objects, &record);
 }
 
-static void free_object(struct decode_large object) {
+/* Returns its first page. */
+static size_t free_object(struct decode_large object) {
     size_t first = (object.start.word - (uintptr_t)page_start(0)) / hrt_page_bytes();
     memset(hrt_scratch.large_pages + first, PAGE_IDLE, object.size.word / hrt_page_bytes());
     hrt_heap.used_large_bytes -= object.size.word;
-    if (hrt_heap.options.poison) {
+    if (hrt_instrument(options.poison)) {
         hrt_poison(hrt_cell_pointer(object.start), object.size.word);
+    }
+    return first;
+}
+
+static void rewind_searches(size_t page) {
+    while (page > 0 && hrt_scratch.large_pages[page - 1] != PAGE_USED) {
+        page--;
+    }
+    for (size_t index = 0; index < sizeof search_starts / sizeof *search_starts; index++) {
+        search_starts[index] = hrt_min(search_starts[index], page);
     }
 }
 
@@ -111,6 +121,7 @@ void hrt_large_sweep(bool major) {
     struct decode_large *records = hrt_table_records(&objects);
     uint8_t *stale_starts = hrt_cell_pointer(hrt_descriptor.spaces.marks);
     size_t kept = major ? 0 : old_count;
+    size_t lowest_freed = major ? 0 : SIZE_MAX;
     for (size_t index = kept; index < hrt_table_count(&objects); index++) {
         const void *object = hrt_cell_pointer(records[index].start);
         if (major) {
@@ -119,12 +130,14 @@ void hrt_large_sweep(bool major) {
         if (hrt_is_old(object)) {
             records[kept++] = records[index];
         } else {
-            free_object(records[index]);
+            lowest_freed = hrt_min(lowest_freed, free_object(records[index]));
         }
     }
     hrt_publish(&objects.shared->count, kept);
     old_count = kept;
-    memset(search_starts, 0, sizeof search_starts);
+    if (lowest_freed != SIZE_MAX) {
+        rewind_searches(lowest_freed);
+    }
 }
 
 void hrt_large_release(size_t goal) {
@@ -147,5 +160,5 @@ void hrt_large_release(size_t goal) {
 void hrt_large_free(void) {
     hrt_table_free(&objects);
     old_count = 0;
-    memset(search_starts, 0, sizeof search_starts);
+    rewind_searches(0);
 }

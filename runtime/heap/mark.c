@@ -23,6 +23,20 @@ struct marker {
 
 static struct marker shared_marker;
 static size_t root_count;
+
+/* A slot whose referent is to be evacuated, and which waits while that memory is on its way. */
+struct move {
+    hrt_word *slot;
+    uintptr_t word;
+    void *object;
+};
+
+static struct {
+    struct move queue[PREFETCH_QUEUE_SIZE];
+    size_t head;
+    size_t tail;
+} moves;
+
 static bool is_evacuating;
 
 void hrt_mark_begin(bool major, bool evacuating) {
@@ -59,22 +73,38 @@ DECODE_INLINE void mark_and_push(struct marker *marker, void *object) {
     *marker->top++ = object;
 }
 
-/* For an unmarked object, when objects may move or be awaited by ephemerons. */
-DECODE_INLINE void *reach_carefully(struct marker *marker, void *object) {
-    bool should_move = is_evacuating && hrt_evacuation_wants(object);
-    if (should_move && decode_is_forwarded(*(hrt_word *)object)) {
-        return forwarded_to(object);
-    }
+/* Marks an unmarked object or its `copy`, and tells the ephemerons that await it. */
+DECODE_INLINE void reach_carefully(struct marker *marker, void *object, void *copy) {
     if (hrt_weak_has_waiters()) {
         hrt_weak_wake(object);
     }
-    void *copy = should_move ? hrt_evacuation_copy(object) : NULL;
     mark_and_push(marker, copy ? copy : object);
-    if (!copy) {
-        return object;
+}
+
+DECODE_INLINE void finish_move(struct marker *marker) {
+    struct move move = moves.queue[moves.head++ % PREFETCH_QUEUE_SIZE];
+    void *copy = NULL;
+    if (decode_is_forwarded(*(hrt_word *)move.object)) {
+        copy = forwarded_to(move.object);
+    } else if (!hrt_bit_test(marker->marks, (uintptr_t)move.object - marker->base)) {
+        copy = hrt_evacuation_copy(move.object);
+        reach_carefully(marker, move.object, copy);
+        if (copy) {
+            decode_forward(move.object, copy);
+        }
     }
-    decode_forward(object, copy);
-    return copy;
+    if (copy) {
+        /* Under every scheme, a reference is the address plus bits that it does not use. */
+        *move.slot = move.word + ((uintptr_t)copy - (uintptr_t)move.object);
+    }
+}
+
+DECODE_INLINE void start_move(struct marker *marker, struct move move) {
+    __builtin_prefetch(move.object, 1);
+    if (moves.tail - moves.head == PREFETCH_QUEUE_SIZE) {
+        finish_move(marker);
+    }
+    moves.queue[moves.tail++ % PREFETCH_QUEUE_SIZE] = move;
 }
 
 DECODE_INLINE void visit(struct marker *marker, hrt_word *slot, struct decode_scheme scheme,
@@ -87,11 +117,10 @@ DECODE_INLINE void visit(struct marker *marker, hrt_word *slot, struct decode_sc
     }
     if (!careful) {
         mark_and_push(marker, object);
-        return;
-    }
-    void *reached = reach_carefully(marker, object);
-    if (reached != object) {
-        *slot = (uintptr_t)decode_retarget(scheme, word, heap_addr_of((uintptr_t)reached));
+    } else if (is_evacuating && hrt_evacuation_wants(object)) {
+        start_move(marker, (struct move){slot, word, object});
+    } else {
+        reach_carefully(marker, object, NULL);
     }
 }
 
@@ -203,8 +232,16 @@ DECODE_INLINE void drain(bool careful) {
     struct prefetch_queue queue;
     queue.head = 0;
     queue.tail = 0;
-    for (void *object = (void *)marker.base; (object = next_object(&marker, &queue, object));) {
-        scan(&marker, object, careful);
+    for (void *object = (void *)marker.base;;) {
+        object = next_object(&marker, &queue, object);
+        if (object) {
+            scan(&marker, object, careful);
+        } else if (careful && moves.head != moves.tail) {
+            finish_move(&marker);
+            object = (void *)marker.base;
+        } else {
+            break;
+        }
     }
     shared_marker = marker;
 }
@@ -231,6 +268,7 @@ void hrt_mark_slot(hrt_word *slot, struct decode_scheme scheme) {
 }
 
 void hrt_mark_pinned(void *object) {
+    root_count++;
     if (!hrt_bit_test(shared_marker.marks, hrt_offset_of(object))) {
         mark_and_push(&shared_marker, object);
     }

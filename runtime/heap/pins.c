@@ -5,7 +5,12 @@
 
 #include <stdlib.h>
 
+enum {
+    MIN_CAPACITY = 16
+};
+
 static size_t pinned_count;
+static bool has_young_pins;
 
 static struct decode_pin *pins(void) {
     return hrt_cell_pointer(hrt_descriptor.pins.address);
@@ -30,25 +35,27 @@ static void fill(struct decode_pin *unused, struct decode_pin pin) {
     hrt_publish(&unused->object, pin.object.word);
 }
 
-static bool make_room(void) {
-    if (pinned_count < capacity() / 2) {
-        return true;
-    }
-    size_t size = hrt_max(2 * capacity(), 16);
-    struct decode_pin *grown = calloc(size, sizeof *grown);
-    if (!grown) {
+static bool resize(size_t size) {
+    struct decode_pin *resized = calloc(size, sizeof *resized);
+    if (!resized) {
         return false;
     }
     struct decode_pin *old = pins();
     for (size_t index = 0; index < capacity(); index++) {
         if (old[index].object.word != 0) {
-            *probe(grown, size, old[index].object.word) = old[index];
+            *probe(resized, size, old[index].object.word) = old[index];
         }
     }
-    hrt_publish(&hrt_descriptor.pins.address, (uintptr_t)grown);
+    /* The count never reaches beyond the table that goes with it. */
+    hrt_publish(&hrt_descriptor.pins.count, hrt_min(size, capacity()));
+    hrt_publish(&hrt_descriptor.pins.address, (uintptr_t)resized);
     hrt_publish(&hrt_descriptor.pins.count, size);
     free(old);
     return true;
+}
+
+static bool make_room(void) {
+    return pinned_count < capacity() / 2 || resize(hrt_max(2 * capacity(), MIN_CAPACITY));
 }
 
 bool hrt_pin(void *object) {
@@ -60,6 +67,7 @@ bool hrt_pin(void *object) {
             uintptr_t site = (uintptr_t)__builtin_return_address(0);
             fill(pin, (struct decode_pin){{(uintptr_t)object}, {1}, {site}});
             pinned_count++;
+            has_young_pins = has_young_pins || !hrt_is_old(object);
         } else {
             pin->count.word++;
         }
@@ -96,12 +104,20 @@ bool hrt_unpin(void *object) {
     return was_pinned;
 }
 
-void hrt_pins_mark(void) {
-    for (size_t index = 0; pinned_count > 0 && index < capacity(); index++) {
+void hrt_pins_mark(bool major) {
+    size_t size = capacity();
+    while (size > MIN_CAPACITY && pinned_count < size / 8) {
+        size /= 2;
+    }
+    if (size < capacity()) {
+        resize(size);
+    }
+    for (size_t index = 0; (major || has_young_pins) && index < capacity(); index++) {
         if (pins()[index].object.word != 0) {
             hrt_mark_pinned(hrt_cell_pointer(pins()[index].object));
         }
     }
+    has_young_pins = false;
 }
 
 void hrt_pins_free(void) {

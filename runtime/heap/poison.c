@@ -34,7 +34,7 @@ void hrt_poison(void *start, size_t bytes) {
 }
 
 void hrt_unpoison(void *start, size_t bytes) {
-    if (!hrt_heap.options.poison) {
+    if (!hrt_instrument(options.poison)) {
         return;
     }
     if (asan_unpoison) {

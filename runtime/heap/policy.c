@@ -11,6 +11,7 @@
 enum {
     MIN_LIMIT = 16 * HRT_MIB,
     MIN_NURSERY = HRT_MIB,
+    MIN_LIMIT_PER_THREAD = 256 * HRT_KIB,
     MAX_GATHERING_NURSERY = 8 * HRT_MIB,
     MIN_EXTERNAL_GROWTH = 32 * HRT_MIB,
     LIMIT_PER_LIVE_BYTE = 3,
@@ -20,6 +21,7 @@ enum {
     COSTLY_RATIO = 64,
     CHEAP_RATIO = 512,
     URGENT_GROWTH = 16, /* when most of it survives */
+    BLOCKS_SWEPT_PER_BYTE_MARKED = 2,
 
     LULL_INTERVAL = 8 * HRT_MIB, /* the least between collections, and the price of a look */
     FREE_LOOKS = 3,
@@ -144,7 +146,8 @@ void hrt_policy_report_lull(bool found) {
 
 /* A small nursery stays in the cache; a big one gives objects the time to die. */
 static void adapt_nursery(struct hrt_cycle cycle) {
-    size_t work = cycle.marked + cycle.root_work;
+    size_t sweeping = hrt_block_count() / BLOCKS_SWEPT_PER_BYTE_MARKED;
+    size_t work = cycle.marked + cycle.root_work + sweeping;
     if (work > cycle.allocated / 2) {
         policy.nursery = hrt_min(policy.nursery, SIZE_MAX / URGENT_GROWTH) * URGENT_GROWTH;
     } else if (work > cycle.allocated / COSTLY_RATIO) {
@@ -167,8 +170,8 @@ static void decide_gathering(struct hrt_cycle cycle) {
                        (policy.gathering || (scattered && has_room));
 }
 
-static void update_after_major(void) {
-    uint64_t proportional = (uint64_t)occupied_bytes() * LIMIT_PER_LIVE_BYTE;
+static void update_after_major(struct hrt_cycle cycle) {
+    uint64_t proportional = ((uint64_t)occupied_bytes() + cycle.root_work) * LIMIT_PER_LIVE_BYTE;
     uint64_t least = hrt_used_bytes() + hrt_used_bytes() / 8;
     set_limit(proportional > least ? proportional : least);
     policy.room_after_major = room_bytes();
@@ -190,15 +193,22 @@ static void set_large_share(struct hrt_cycle cycle) {
         hrt_heap.used_large_bytes + hrt_min(expected + expected / 4, room_bytes() / 2);
 }
 
+/* Each thread takes a block as soon as it allocates, and each collection has to stop them all. */
+static void make_room_for_threads(void) {
+    uint64_t least = (uint64_t)hrt_threads_attached() * MIN_LIMIT_PER_THREAD;
+    set_limit(least > hrt_heap.limit ? least : hrt_heap.limit);
+}
+
 void hrt_policy_update(enum hrt_collection finished, struct hrt_cycle cycle) {
     /* A collection that came early says little about how long objects live. */
     size_t expected = hrt_min((size_t)hrt_descriptor.statistics.nursery_bytes, room_bytes());
     if (finished != HRT_MINOR) {
-        update_after_major();
+        update_after_major(cycle);
     } else if (cycle.allocated >= expected / 4 && !policy.in_lull) {
         decide_gathering(cycle);
         adapt_nursery(cycle);
     }
+    make_room_for_threads();
     set_large_share(cycle);
     policy.missed_lulls = 0;
     policy.in_lull = false;

@@ -3,24 +3,35 @@
 #include "heap/threads.h"
 #include "heap/types.h"
 #include "regions/regions.h"
+#include "values/address_map.h"
 
 #include <stdlib.h>
 
 static struct hrt_table roots = {&hrt_descriptor.roots, sizeof(struct decode_root), 0};
-static size_t first_unused; /* no record before this one is unused */
+static size_t unused_count;
+
+/* From `slots` to the index of its newest record. It only spares a search, so it may be stale. */
+static struct address_map hints;
+
+static void set_hint(uintptr_t slots, size_t index) {
+    uintptr_t *known = hrt_address_map_find(&hints, slots);
+    if (known) {
+        *known = index;
+    } else {
+        hrt_address_map_add(&hints, slots, index);
+    }
+}
+
+static void forget_hints(void) {
+    free(hints.entries);
+    hints = (struct address_map){0};
+}
 
 static bool add_record(struct decode_root record) {
-    struct decode_root *records = hrt_table_records(&roots);
-    while (first_unused < hrt_table_count(&roots) && records[first_unused].slots.word != 0) {
-        first_unused++;
+    if (!hrt_table_append(&roots, &record)) {
+        return false;
     }
-    if (first_unused == hrt_table_count(&roots)) {
-        return hrt_table_append(&roots, &record);
-    }
-    uintptr_t slots = record.slots.word;
-    record.slots.word = 0;
-    records[first_unused] = record;
-    hrt_publish(&records[first_unused].slots, slots);
+    set_hint(record.slots.word, hrt_table_count(&roots) - 1);
     return true;
 }
 
@@ -45,38 +56,68 @@ bool hrt_root_add(const char *name, void *variable) {
     return hrt_root_register(&spec);
 }
 
+static struct decode_root *find_record(uintptr_t slots) {
+    struct decode_root *records = hrt_table_records(&roots);
+    const uintptr_t *hint = hrt_address_map_find(&hints, slots);
+    for (size_t end = hint ? *hint + 1 : hrt_table_count(&roots); end > 0; end--) {
+        if (records[end - 1].slots.word == slots) {
+            return &records[end - 1];
+        }
+    }
+    return NULL;
+}
+
 static void remove_record(struct decode_root *record) {
     hrt_publish(&record->slots, 0);
     free(hrt_cell_pointer(record->name));
-    record->name.word = 0;
+    unused_count++;
+}
+
+/* Keeps their order. An inspector may see a root twice meanwhile, but never misses one. */
+static void close_gaps(void) {
+    struct decode_root *records = hrt_table_records(&roots);
+    size_t kept = 0;
+    forget_hints();
+    for (size_t index = 0; index < hrt_table_count(&roots); index++) {
+        struct decode_root record = records[index];
+        uintptr_t slots = record.slots.word;
+        if (slots != 0 && kept < index) {
+            record.slots.word = 0;
+            records[kept] = record;
+            hrt_publish(&records[kept].slots, slots);
+            hrt_publish(&records[index].slots, 0);
+        }
+        if (slots != 0) {
+            set_hint(slots, kept++);
+        }
+    }
+    hrt_publish(&roots.shared->count, kept);
+    unused_count = 0;
 }
 
 bool hrt_root_remove(void *slots) {
     hrt_lock();
-    struct decode_root *records = hrt_table_records(&roots);
-    size_t count = hrt_table_count(&roots);
-    size_t end = slots ? count : 0;
-    while (end > 0 && records[end - 1].slots.word != (uintptr_t)slots) {
-        end--;
+    struct decode_root *record = slots ? find_record((uintptr_t)slots) : NULL;
+    if (record) {
+        remove_record(record);
     }
-    if (end > 0) {
-        remove_record(&records[end - 1]);
-        first_unused = hrt_min(first_unused, end - 1);
-        while (count > 0 && records[count - 1].slots.word == 0) {
-            hrt_publish(&roots.shared->count, --count);
-        }
+    if (unused_count > hrt_table_count(&roots) / 2) {
+        close_gaps();
     }
     hrt_unlock();
-    return end > 0;
+    return record != NULL;
 }
 
 void hrt_roots_free(void) {
     struct decode_root *records = hrt_table_records(&roots);
     for (size_t index = 0; index < hrt_table_count(&roots); index++) {
-        remove_record(&records[index]);
+        if (records[index].slots.word != 0) {
+            remove_record(&records[index]);
+        }
     }
     hrt_table_free(&roots);
-    first_unused = 0;
+    forget_hints();
+    unused_count = 0;
 }
 
 static void visit_named(struct hrt_root_visitor *visitor, const struct decode_root *root) {

@@ -14,6 +14,7 @@ struct hrt_thread {
     uintptr_t run_end;
     struct hrt_runs holes;       /* claimed, and not yet opened */
     struct decode_run *overflow; /* for objects that are too big for the open hole */
+    size_t claimed_bytes;        /* since the last collection */
     struct hrt_table remembered;
     bool wants_collection;
     bool watches_for_lull;

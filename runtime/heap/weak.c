@@ -140,6 +140,7 @@ void hrt_weak_resolve(void) {
     for (size_t link = 1; link <= hrt_table_count(&entries); link++) {
         settle(entry_at(link)->object);
     }
+    hrt_mark_drain();
     hrt_table_free(&entries);
     free(buckets);
     buckets = NULL;

@@ -1,1 +1,1 @@
-hrt_sources += files('mappings.c', 'registers.c', 'snapshot.c', 'triggers.c', 'writer.c')
+hrt_sources += files('draft.c', 'mappings.c', 'registers.c', 'snapshot.c', 'triggers.c', 'writer.c')

@@ -1,4 +1,5 @@
 #include "heap/threads.h"
+#include "snapshot/draft.h"
 #include "snapshot/writer.h"
 
 #include <errno.h>
@@ -6,8 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Not fork(), whose handlers take locks. With no exit signal, the program's wait() never sees it.
- */
+/* Not fork(), whose handlers take locks. With no exit signal, the program's wait() misses it. */
 static pid_t fork_quietly(void) {
     long child = syscall(SYS_clone, 0, 0, 0, 0, 0);
     if (child < 0 && errno == EINVAL) {
@@ -73,7 +73,7 @@ static bool await_writer(struct hrt_snapshot_writer writer, const char *what,
         hrt_step_back(running);
     }
     return cause == 0 || heap_fail(error, HEAP_ERROR_SYSTEM, "cannot write %s: %s", what,
-                                   cause == ESPIPE ? "not a regular file" : strerror(cause));
+                                   hrt_draft_strerror(cause));
 }
 
 bool hrt_snapshot_finish(struct hrt_snapshot_writer writer, struct heap_error *error) {

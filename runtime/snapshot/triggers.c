@@ -2,11 +2,13 @@
 
 #include "heap/memory.h"
 #include "heap/threads.h"
+#include "snapshot/draft.h"
 #include "snapshot/writer.h"
 
 #include <errno.h>
-#include <limits.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -16,9 +18,9 @@ enum {
 static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
 
 static struct triggers {
-    pid_t owner; /* a forked child of the program inherits all this, but is not asked for a snapshot
-                    at exit */
-    char pattern[PATH_MAX];
+    pid_t owner; /* a child that the program forks takes no snapshot at exit */
+    char directory[PATH_MAX - HRT_MAX_SNAPSHOT_PATH]; /* with its slash; empty if none is needed */
+    const char *pattern;
     struct sigaction previous[NSIG];
     bool is_handled[NSIG];
     bool reported_out_of_memory;
@@ -29,7 +31,7 @@ static struct triggers {
 /* Fills in the pattern. A result that is too long is cut to a length that the writer refuses. */
 static void next_path(char path[PATH_MAX + HRT_MAX_DIGITS + 1], const char *reason) {
     unsigned count = __atomic_add_fetch(&triggers.count, 1, __ATOMIC_RELAXED);
-    char *end = path;
+    char *end = stpcpy(path, triggers.directory);
     for (const char *pattern = triggers.pattern; *pattern && end - path < PATH_MAX; pattern++) {
         int directive = pattern[0] == '%' ? (unsigned char)pattern[1] : 0;
         if (directive == 'p' || directive == 'n') {
@@ -46,7 +48,8 @@ static void next_path(char path[PATH_MAX + HRT_MAX_DIGITS + 1], const char *reas
 }
 
 static void await_writer(pid_t writer) {
-    if (writer > 0 && hrt_snapshot_wait(writer) != 0) {
+    int failure = writer > 0 ? hrt_snapshot_wait(writer) : 0;
+    if (failure != 0 && failure != ECHILD) { /* a forked child inherits the number, not the writer */
         __atomic_add_fetch(&hrt_heap.failed_snapshots, 1, __ATOMIC_RELAXED);
     }
 }
@@ -54,6 +57,18 @@ static void await_writer(pid_t writer) {
 /* Waiting for the last writer before leaving a new one behind keeps their number down. */
 static void replace_background_writer(pid_t writer) {
     await_writer(__atomic_exchange_n(&triggers.background_writer, writer, __ATOMIC_RELAXED));
+}
+
+void hrt_triggers_reap(void) {
+    pid_t writer = __atomic_load_n(&triggers.background_writer, __ATOMIC_RELAXED);
+    siginfo_t info = {0};
+    if (writer > 0 &&
+        waitid(P_PID, (id_t)writer, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+        info.si_pid != 0 &&
+        __atomic_compare_exchange_n(&triggers.background_writer, &writer, 0, false,
+                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+        await_writer(writer);
+    }
 }
 
 /* Returns the writer, or -1. */
@@ -104,26 +119,34 @@ static bool handle(int number, void (*handler)(int, siginfo_t *, void *)) {
     return true;
 }
 
-/* Made absolute, as the program may change directory; and checked now, while we can still say so.
- */
+/* Later on there is nobody to tell, so the first path is tried now. */
+static bool check_first_path(struct heap_error *error) {
+    char path[PATH_MAX + HRT_MAX_DIGITS + 1];
+    next_path(path, "start");
+    triggers.count = 0;
+    int refusal = hrt_draft_check(path);
+    if (refusal == 0) {
+        strrchr(path, '/')[1] = '\0';
+        refusal = faccessat(AT_FDCWD, path, W_OK | X_OK, AT_EACCESS) == 0 ? 0 : errno;
+    }
+    return refusal == 0 || heap_fail(error, HEAP_ERROR_SYSTEM, "cannot write snapshots to %s: %s",
+                                     path, hrt_draft_strerror(refusal));
+}
+
+/* A relative pattern stays in the present directory, wherever the program goes. */
 static bool set_pattern(struct heap_error *error) {
-    const char *given = hrt_heap.options.snapshot_path;
-    given = *given ? given : "hrt-%p-%n-%r.core";
-    char *end = triggers.pattern;
-    if (*given != '/' && getcwd(end, sizeof triggers.pattern - HRT_MAX_SNAPSHOT_PATH - 1)) {
-        end = stpcpy(end + strlen(end), "/");
+    char *given = hrt_heap.options.snapshot_path;
+    given[HRT_MAX_SNAPSHOT_PATH - 1] = '\0';
+    triggers.pattern = *given ? given : "hrt-%p-%n-%r.core";
+    if (*given != '/') {
+        if (!getcwd(triggers.directory, sizeof triggers.directory - 1)) {
+            return heap_fail(error, HEAP_ERROR_SYSTEM,
+                             "cannot write snapshots to the current directory: %s",
+                             strerror(errno));
+        }
+        stpcpy(strchr(triggers.directory, '\0'), "/");
     }
-    memcpy(end, given, strnlen(given, HRT_MAX_SNAPSHOT_PATH - 1));
-    char *slash = strrchr(triggers.pattern, '/');
-    if (!slash || slash == triggers.pattern) {
-        return true;
-    }
-    *slash = '\0';
-    bool usable = strchr(triggers.pattern, '%') || access(triggers.pattern, W_OK | X_OK) == 0 ||
-                  heap_fail(error, HEAP_ERROR_SYSTEM, "cannot write snapshots in %s: %s",
-                            triggers.pattern, strerror(errno));
-    *slash = '/';
-    return usable;
+    return check_first_path(error);
 }
 
 bool hrt_triggers_install(struct heap_error *error) {
@@ -179,6 +202,7 @@ void hrt_triggers_remove_signal_stack(void *stack) {
 }
 
 void hrt_triggers_after_collection(void) {
+    hrt_triggers_reap();
     uint64_t interval = hrt_heap.options.snapshot_every;
     if (interval != 0 && hrt_descriptor.epoch.word % interval == 0) {
         replace_background_writer(start_here("collection"));

@@ -13,6 +13,9 @@ void hrt_triggers_remove(void);
 void *hrt_triggers_add_signal_stack(void);
 void hrt_triggers_remove_signal_stack(void *stack);
 
+/* Counts the failure of a writer that has finished, and lets its process go. Never waits. */
+void hrt_triggers_reap(void);
+
 void hrt_triggers_after_collection(void);
 void hrt_triggers_out_of_memory(void);
 void hrt_triggers_at_exit(void);

@@ -2,21 +2,20 @@
 
 #include "heap/memory.h"
 #include "heap/threads.h"
+#include "snapshot/draft.h"
 #include "snapshot/mappings.h"
 #include "snapshot/registers.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <link.h>
-#include <stdio.h>
-#include <sys/stat.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
     NOTE_ALIGNMENT = 4,
-    MAX_WRITE_BYTES = 8 * HRT_MIB,
+    CHUNK_BYTES = 2 * HRT_MIB,
+    POPULATE_READ = 22, /* MADV_POPULATE_READ, which older headers lack */
 };
 
 /* After the first failure, nothing more is written. */
@@ -150,24 +149,37 @@ __attribute__((no_sanitize("address", "thread"))) static bool is_zero(const char
     return word == end;
 }
 
-/* Pages of zeros become holes in the file. A file's pages are not touched, as that could fault. */
-static void put_memory(struct writer *writer, const struct hrt_mapping *mapping) {
-    const char *memory = (const char *)mapping->start;
+/* A guard page, or one past the end of its file, faults although its mapping is readable. */
+static bool would_fault(const char *memory, size_t size) {
+    return madvise((void *)(uintptr_t)memory, size, POPULATE_READ) != 0 && errno == EFAULT;
+}
+
+/* Pages of zeros, and those that cannot be read, become holes in the file. */
+static void put_chunk(struct writer *writer, const char *memory, size_t size, bool is_file) {
     uint64_t base = writer->offset;
     size_t page = hrt_page_bytes();
-    for (size_t start = 0; start < mapping->saved && writer->failure == 0;) {
+    bool has_faults = would_fault(memory, size);
+    for (size_t start = 0; start < size;) {
         size_t end = start;
-        while (end < mapping->saved && end - start < MAX_WRITE_BYTES &&
-               (mapping->file || !is_zero(memory + end, page))) {
+        /* An older kernel does not say whether a file's pages would fault, so none is touched. */
+        while (end < size && !(has_faults && would_fault(memory + end, page)) &&
+               (is_file || !is_zero(memory + end, page))) {
             end += page;
         }
         if (end > start) {
             seek(writer, base + start);
             put(writer, memory + start, end - start);
         }
-        start = end > start ? end : start + page;
+        start = end + page;
     }
-    writer->offset = base + mapping->saved;
+    writer->offset = base + size;
+}
+
+static void put_memory(struct writer *writer, const struct hrt_mapping *mapping) {
+    for (size_t done = 0; done < mapping->saved && writer->failure == 0; done += CHUNK_BYTES) {
+        put_chunk(writer, (const char *)mapping->start + done,
+                  hrt_min(mapping->saved - done, CHUNK_BYTES), mapping->file != NULL);
+    }
 }
 
 /* Our own ELF header says which machine and ABI this is. */
@@ -219,45 +231,17 @@ static void put_core(struct writer *writer) {
     check(writer, ftruncate(writer->file, (off_t)writer->offset) == 0);
 }
 
-char *hrt_append_number(char *text, uint64_t number) {
-    char digits[HRT_MAX_DIGITS];
-    size_t count = 0;
-    do {
-        digits[count++] = (char)('0' + number % 10);
-        number /= 10;
-    } while (number > 0);
-    while (count > 0) {
-        *text++ = digits[--count];
-    }
-    *text = '\0';
-    return text;
-}
-
 int hrt_snapshot_write(const struct hrt_snapshot_request *request) {
-    char temporary[PATH_MAX + sizeof ".partial-" + HRT_MAX_DIGITS];
-    if (strlen(request->path) >= PATH_MAX) {
-        return ENAMETOOLONG;
+    struct hrt_draft draft;
+    int failure = hrt_draft_open(&draft, request->path);
+    if (failure != 0) {
+        return failure;
     }
-    /* Renaming would replace a device or a pipe, where the caller meant to write to it. */
-    struct stat existing;
-    if (stat(request->path, &existing) == 0 && !S_ISREG(existing.st_mode)) {
-        return S_ISDIR(existing.st_mode) ? EISDIR : ESPIPE;
-    }
-    hrt_append_number(stpcpy(stpcpy(temporary, request->path), ".partial-"), (uint64_t)gettid());
-    struct writer writer = {.request = request};
-    writer.file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (writer.file < 0) {
-        return errno;
-    }
+    struct writer writer = {.request = request, .file = draft.file};
     writer.failure = hrt_mappings_read(&writer.mappings);
     if (writer.failure == 0) {
         put_core(&writer);
     }
     hrt_mappings_free(&writer.mappings);
-    check(&writer, close(writer.file) == 0);
-    check(&writer, writer.failure != 0 || rename(temporary, request->path) == 0);
-    if (writer.failure != 0) {
-        unlink(temporary);
-    }
-    return writer.failure;
+    return hrt_draft_close(&draft, writer.failure);
 }

@@ -6,7 +6,6 @@
 #define HRT_INTERNAL_WRITER_H
 
 #include <signal.h>
-#include <stdint.h>
 #include <sys/types.h>
 #include <ucontext.h>
 
@@ -26,12 +25,5 @@ pid_t hrt_snapshot_fork(const struct hrt_snapshot_request *request);
 
 /* Waits for such a child, and returns its result. */
 int hrt_snapshot_wait(pid_t writer);
-
-enum {
-    HRT_MAX_DIGITS = 20
-};
-
-/* Writes a decimal number and a NUL, and returns where the NUL is. */
-char *hrt_append_number(char *text, uint64_t number);
 
 #endif

@@ -25,6 +25,11 @@ void hrt_object_init(void *memory, const struct hrt_type *type, size_t length);
 /* Fills a gap before an aligned object, so that a run can still be walked. */
 void hrt_padding_init(void *memory, size_t bytes);
 
+/* How far ahead of the cursor memory is fetched. */
+enum {
+    HRT_PREFETCH_BYTES = 1536
+};
+
 DECODE_INLINE bool hrt_fits(const struct hrt_mutator *mutator, uintptr_t cursor,
                             const struct hrt_type *type) {
     uintptr_t limit = __atomic_load_n(&mutator->shared.limit.word, __ATOMIC_RELAXED);
@@ -40,6 +45,7 @@ DECODE_INLINE void *hrt_alloc(struct hrt_mutator *mutator, const struct hrt_type
         return object;
     }
     size_t bytes = type->bytes;
+    __builtin_prefetch((char *)cursor + HRT_PREFETCH_BYTES, 1);
     memcpy((void *)cursor, type->header, sizeof(hrt_header));
     for (size_t offset = sizeof(hrt_header); offset < bytes; offset += DECODE_GRANULE) {
         memset((char *)cursor + offset, 0, DECODE_GRANULE);
@@ -69,11 +75,6 @@ DECODE_INLINE void hrt_cursor_save(struct hrt_mutator *mutator, hrt_cursor curso
     hrt_order_stores();
     mutator->shared.cursor.word = cursor.next;
 }
-
-/* How far ahead of the cursor memory is fetched. */
-enum {
-    HRT_PREFETCH_BYTES = 1536
-};
 
 /* A word at a time: as one block, fields that were just computed would go through the stack. */
 DECODE_INLINE void hrt_copy_fields(void *object, const void *model, size_t size) {

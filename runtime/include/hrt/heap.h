@@ -31,7 +31,7 @@ struct hrt_statistics {
     struct decode_statistics collector; /* as of the last collection */
     uint64_t resident_bytes;            /* blocks and large objects that have memory behind them */
     uint64_t external_bytes;
-    uint64_t failed_snapshots; /* of those that options asked for, as far as is known yet */
+    uint64_t failed_snapshots; /* of the finished ones that options asked for */
 };
 
 struct hrt_statistics hrt_get_statistics(void);

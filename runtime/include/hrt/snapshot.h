@@ -1,6 +1,7 @@
 /*
  * Snapshots: ELF cores of this process, which heapscope and gdb both open. Threads stop only for a
- * fork, and the child writes. The file has mode 0600, and appears whole or not at all.
+ * fork, and the child writes. The file has mode 0600, and appears whole or not at all. It
+ * replaces a regular file, but never a link, a device or a pipe.
  */
 #ifndef HRT_SNAPSHOT_H
 #define HRT_SNAPSHOT_H
