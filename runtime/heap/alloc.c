@@ -315,7 +315,8 @@ static inline void *take_undisturbed(struct hrt_thread *thread, const struct req
 }
 
 static inline void *take_quickly(struct hrt_thread *thread, const struct request *request) {
-    return hrt_instrument(instrumented) || request->bytes == 0 ? NULL : take_undisturbed(thread, request);
+    return hrt_instrument(instrumented) || request->bytes == 0 ? NULL
+                                                               : take_undisturbed(thread, request);
 }
 
 static void *take_slowly(struct hrt_thread *thread, struct request request, const void *site) {
@@ -335,9 +336,8 @@ static void *take_slowly(struct hrt_thread *thread, struct request request, cons
     return object;
 }
 
-static __attribute__((noinline)) void *take(struct hrt_mutator *mutator,
-                                            const struct hrt_type *type, size_t length,
-                                            const void *site) {
+static __attribute__((noinline)) void *
+take(struct hrt_mutator *mutator, const struct hrt_type *type, size_t length, const void *site) {
     struct request request = {type, length, object_size(type, length), 0};
     void *object = take_quickly(hrt_thread_of(mutator), &request);
     return object ? object : take_slowly(hrt_thread_of(mutator), request, site);

@@ -173,7 +173,8 @@ size_t hrt_blocks_claim_holes(struct hrt_runs *runs, size_t wanted) {
     do {
         claimed = claim_block();
         total += claimed;
-    } while (claimed > 0 && total < wanted && hrt_heap.allowance > 0 && !hrt_instrument(instrumented));
+    } while (claimed > 0 && total < wanted && hrt_heap.allowance > 0 &&
+             !hrt_instrument(instrumented));
     runs->end = runs_end();
     return total;
 }

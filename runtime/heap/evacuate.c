@@ -135,7 +135,8 @@ bool hrt_evacuation_begin(enum hrt_collection kind) {
 
 void *hrt_evacuation_copy(const void *object) {
     const struct hrt_type_info *info = hrt_type_info_of(*(const hrt_word *)object);
-    size_t bytes = info->simple_bytes ? info->simple_bytes : hrt_header_bytes(hrt_header_of(object));
+    size_t bytes =
+        info->simple_bytes ? info->simple_bytes : hrt_header_bytes(hrt_header_of(object));
     uintptr_t start = hrt_round_up(target.cursor, info->type.alignment);
     if (start + bytes > target.end) {
         char *block = room_bytes() >= DECODE_BLOCK_BYTES ? hrt_blocks_take_empty() : NULL;

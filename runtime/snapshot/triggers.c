@@ -49,7 +49,8 @@ static void next_path(char path[PATH_MAX + HRT_MAX_DIGITS + 1], const char *reas
 
 static void await_writer(pid_t writer) {
     int failure = writer > 0 ? hrt_snapshot_wait(writer) : 0;
-    if (failure != 0 && failure != ECHILD) { /* a forked child inherits the number, not the writer */
+    if (failure != 0 &&
+        failure != ECHILD) { /* a forked child inherits the number, not the writer */
         __atomic_add_fetch(&hrt_heap.failed_snapshots, 1, __ATOMIC_RELAXED);
     }
 }

@@ -2,6 +2,7 @@
 #include "model.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -112,7 +113,44 @@ static void fill_the_disk(const char *path) {
     insist(!hrt_snapshot(path, &error));
     hrt_collect(mutator, HRT_MAJOR);
     hrt_collect(mutator, HRT_MAJOR);
-    printf("%s; %d more failed\n", error.message, (int)hrt_get_statistics().failed_snapshots);
+    while (hrt_get_statistics().failed_snapshots < 2) {
+        usleep(1000);
+    }
+    puts(error.message);
+}
+
+/* Memory that the kernel lists as readable, and is not: a guard page, and an empty file's pages. */
+static void map_unreadable_pages(const char *path) {
+    enum {
+        GUARD_INSTALL = 102 /* since Linux 6.13; glibc guards the stacks of threads with it */
+    };
+    size_t page = (size_t)getpagesize();
+    int file = memfd_create("empty", 0);
+    int mode = PROT_READ | PROT_WRITE;
+    char *guarded = mmap(NULL, 3 * page, mode, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    insist(guarded != MAP_FAILED && mmap(NULL, page, mode, MAP_PRIVATE, file, 0) != MAP_FAILED);
+    madvise(guarded + page, page, GUARD_INSTALL);
+    struct link **beyond = (struct link **)(guarded + 2 * page);
+    *beyond = list;
+    insist(hrt_root_add("beyond", beyond) && hrt_root_remove(&list) && hrt_snapshot(path, &error));
+}
+
+/* Kills a writer that has its file open, and has too much to write to be near the end. */
+static void kill_the_writer(const char *path) {
+    enum {
+        BALLAST_BYTES = 64 << 20
+    };
+    char *volatile ballast = malloc(BALLAST_BYTES);
+    memset(ballast, 1, BALLAST_BYTES);
+    struct hrt_snapshot_writer writer;
+    do {
+        unlink(path);
+        insist(hrt_snapshot_start(path, &writer, &error));
+        usleep(2000);
+        kill(writer.process, SIGKILL);
+    } while (hrt_snapshot_finish(writer, &error) || access(path, F_OK) == 0);
+    free(ballast);
+    puts(error.message);
 }
 
 static int recurse(int depth) {
@@ -133,6 +171,10 @@ static void act(const char *scenario, const char *path) {
         take_snapshot(path);
     } else if (strcmp(scenario, "full-disk") == 0) {
         fill_the_disk(path);
+    } else if (strcmp(scenario, "unreadable") == 0) {
+        map_unreadable_pages(path);
+    } else if (strcmp(scenario, "kill-writer") == 0) {
+        kill_the_writer(path);
     } else if (strcmp(scenario, "busy") == 0) {
         stay_busy();
     } else if (strcmp(scenario, "idle") == 0) {

@@ -23,6 +23,10 @@ static void objects_start_as_zeros_in_reused_memory(void **state) {
             require(text->bytes[index] == 0);
         }
         memset(text->bytes, 0xff, length);
+        struct vector *vector = new_vector(round % 40);
+        for (size_t index = 0; index < round % 40; index++) {
+            require(!vector->items[index]);
+        }
         struct cell *cell = hrt_alloc(mutator, cell_type);
         require(cell && !cell->next && cell->number == 0);
     }
@@ -230,6 +234,51 @@ static void a_stack_root_ends_at_its_top(void **state) {
     assert_int_equal(statistics().survivor_bytes, 0);
 }
 
+/* Each variable is registered twice, and the oldest go first, which leaves gaps to close. */
+static void roots_come_and_go_in_any_order(void **state) {
+    (void)state;
+    enum {
+        COUNT = 3000
+    };
+    start_heap("evacuate=always, poison");
+    static struct cell *variables[COUNT];
+    for (size_t index = 0; index < 2 * COUNT; index++) {
+        assert_true(hrt_root_add("variable", &variables[index % COUNT]));
+        variables[index % COUNT] = new_cell(NULL, (intptr_t)(index % COUNT));
+    }
+    for (size_t index = 0; index < 2 * COUNT; index++) {
+        size_t chosen = index % COUNT;
+        assert_true((index >= COUNT && chosen % 10 == 0) || hrt_root_remove(&variables[chosen]));
+    }
+    assert_false(hrt_root_remove(&variables[1]));
+    hrt_collect(mutator, HRT_MAJOR);
+    assert_int_equal(statistics().survivor_bytes, COUNT / 10 * sizeof(struct cell));
+    for (size_t index = 0; index < COUNT; index += 10) {
+        assert_int_equal(variables[index]->number, index);
+    }
+    assert_heap_valid();
+}
+
+static void a_young_pin_outlives_minor_collections(void **state) {
+    (void)state;
+    start_heap("poison");
+    hrt_handle list = hrt_push(mutator, new_list(1000));
+    for (struct cell *cell = hrt_get(list); cell; cell = cell->next) {
+        assert_true(hrt_pin(cell));
+    }
+    hrt_collect(mutator, HRT_MINOR);
+    for (struct cell *cell = hrt_pop(mutator, list); cell; cell = cell->next) {
+        assert_true(hrt_unpin(cell));
+    }
+    struct cell *young = new_list(2);
+    assert_true(hrt_pin(young));
+    churn(4 * MIB);
+    hrt_collect(mutator, HRT_COMPACT);
+    assert_int_equal(statistics().survivor_bytes, 2 * sizeof(struct cell));
+    assert_list(young, 2);
+    assert_true(hrt_unpin(young));
+}
+
 static void a_growing_heap_gives_memory_back(void **state) {
     (void)state;
     start_heap("");
@@ -323,6 +372,8 @@ int main(void) {
         heap_test(without_evacuation_nothing_moves),
         heap_test(pins_hold_objects_alive_and_in_place),
         heap_test(a_stack_root_ends_at_its_top),
+        heap_test(roots_come_and_go_in_any_order),
+        heap_test(a_young_pin_outlives_minor_collections),
         heap_test(a_growing_heap_gives_memory_back),
         heap_test_with(running_out_leaves_the_heap_valid, "heap_size=20M"),
         heap_test_with(running_out_leaves_the_heap_valid, "max_heap=20M"),

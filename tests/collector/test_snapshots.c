@@ -3,8 +3,10 @@
 #include "support/cli.h"
 #include "support/testing.h"
 
+#include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 static const char *subject(void) {
@@ -65,22 +67,78 @@ static void gdb_reads_globals_and_stacks(void **state) {
     assert_contains(out, "poll_for_ever");
 }
 
-static void a_full_disk_leaves_nothing_and_harms_nothing(void **state) {
-    (void)state;
-    const char *path = scratch_path("snapshot");
-    const char *options = text("HRT_OPTIONS=snapshot_every=1,snapshot_path=%s-%%n", path);
-    const char *out = expect_status(0, run("env", options, subject(), "full-disk", path)).out;
-    assert_contains(out, text("cannot write %s: File too large; 1 more failed", path));
-    assert_int_equal(count_files(path), 0);
+static const char *new_directory(const char *name) {
+    const char *directory = scratch_path(name);
+    assert_int_equal(mkdir(directory, 0700), 0);
+    return directory;
 }
 
-static void a_bad_path_is_reported(void **state) {
+static void a_full_disk_leaves_nothing_and_harms_nothing(void **state) {
+    (void)state;
+    const char *directory = new_directory("full");
+    const char *path = text("%s/snapshot", directory);
+    const char *options = text("HRT_OPTIONS=snapshot_every=1,snapshot_path=%s-%%n", path);
+    const char *out = expect_status(0, run("env", options, subject(), "full-disk", path)).out;
+    assert_contains(out, text("cannot write %s: File too large", path));
+    assert_int_equal(count_files(text("%s/", directory)), 0);
+}
+
+static void a_killed_writer_leaves_nothing(void **state) {
+    (void)state;
+    const char *directory = new_directory("killed");
+    int nameless = open(directory, O_TMPFILE | O_WRONLY, 0600);
+    if (nameless < 0) {
+        skip_because("this file system has no nameless files");
+    }
+    close(nameless);
+    struct outcome outcome = run(subject(), "kill-writer", text("%s/snapshot", directory));
+    assert_contains(expect_status(0, outcome).out, "canceled");
+    assert_int_equal(count_files(text("%s/", directory)), 0);
+}
+
+static void pages_that_would_fault_are_passed_over(void **state) {
+    (void)state;
+    if (madvise(NULL, 0, MADV_POPULATE_READ) != 0) {
+        skip_because("this kernel cannot say which pages would fault");
+    }
+    const char *path = scratch_path("snapshot");
+    expect_status(0, run(subject(), "unreadable", path));
+    assert_holds_list(path);
+}
+
+/* Whether the program asks for it or an option does. */
+static void assert_refused(const char *path, const char *reason) {
+    struct stat before = {0};
+    struct stat after = {0};
+    lstat(path, &before);
+    assert_contains(expect_status(1, run(subject(), "snapshot", path)).err, reason);
+    const char *options = text("HRT_OPTIONS=snapshot_on_crash,snapshot_path=%s", path);
+    assert_contains(expect_status(1, run("env", options, subject(), "none")).err, reason);
+    lstat(path, &after);
+    assert_true(before.st_ino == after.st_ino && before.st_mode == after.st_mode);
+}
+
+static void only_a_regular_file_is_replaced(void **state) {
     (void)state;
     const char *pipe = scratch_path("pipe");
-    assert_int_equal(mkfifo(pipe, 0600), 0);
-    assert_contains(expect_status(1, run(subject(), "snapshot", pipe)).err, "not a regular file");
-    const char *missing = text("%s/snapshot", scratch_path("missing"));
-    assert_contains(expect_status(1, run(subject(), "snapshot", missing)).err, "No such file");
+    const char *link = scratch_path("link");
+    const char *dangling = scratch_path("dangling");
+    const char *file = take_snapshot();
+    require(mkfifo(pipe, 0600) == 0 && symlink(file, link) == 0 && symlink("gone", dangling) == 0);
+    assert_refused(pipe, "not a regular file");
+    assert_refused(link, "not a regular file");
+    assert_refused(dangling, "not a regular file");
+    assert_refused(new_directory("directory"), "Is a directory");
+    assert_refused(text("%s/snapshot", scratch_path("missing")), "No such file");
+    expect_status(0, run(subject(), "snapshot", file));
+}
+
+static void the_default_path_is_in_the_starting_directory(void **state) {
+    (void)state;
+    const char *directory = new_directory("100%real");
+    expect_status(0,
+                  run("env", "-C", directory, "HRT_OPTIONS=snapshot_at_exit", subject(), "none"));
+    assert_int_equal(count_files(text("%s/hrt-*-1-exit.core", directory)), 1);
 }
 
 static void snapshots_at_exit_and_every_so_many_collections(void **state) {
@@ -174,7 +232,10 @@ int main(void) {
         cmocka_unit_test(a_snapshot_is_private_and_quiescent),
         cmocka_unit_test(gdb_reads_globals_and_stacks),
         cmocka_unit_test(a_full_disk_leaves_nothing_and_harms_nothing),
-        cmocka_unit_test(a_bad_path_is_reported),
+        cmocka_unit_test(a_killed_writer_leaves_nothing),
+        cmocka_unit_test(pages_that_would_fault_are_passed_over),
+        cmocka_unit_test(only_a_regular_file_is_replaced),
+        cmocka_unit_test(the_default_path_is_in_the_starting_directory),
         cmocka_unit_test(snapshots_at_exit_and_every_so_many_collections),
         cmocka_unit_test(a_snapshot_on_a_signal),
         cmocka_unit_test(one_snapshot_when_memory_runs_out),
