@@ -3,11 +3,12 @@
 #include "live/process.h"
 #include "module.h"
 
+#include <support/whole_file.h>
+
 #include <libdeflate.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -80,19 +81,12 @@ static bool try_build_id(struct search *search, const char *suffix) {
            try_in_roots(search, path);
 }
 
-static bool are_one_file(const char *first, const char *second) {
-    struct stat left;
-    struct stat right;
-    return stat(first, &left) == 0 && stat(second, &right) == 0 && left.st_dev == right.st_dev &&
-           left.st_ino == right.st_ino;
-}
-
 /* What a live process runs is known for certain, even if its path now leads to a look-alike. */
 static bool try_running_executable(struct search *search) {
     const char *path = search->module->public.path;
     char running[PATH_MAX];
     dump_format_path(running, "/proc/%d/exe", search->dump->process->reader);
-    return try_path(search, "%s", are_one_file(path, running) ? path : running);
+    return try_path(search, "%s", whole_file_is_same(path, running) ? path : running);
 }
 
 static bool search_for_file(struct search *search) {

@@ -348,6 +348,15 @@ static bool write_core(int file, void *context) {
     return is_written;
 }
 
+/* Its executable, its libraries and any data that it has mapped. */
+static bool is_used_by(const struct dump *dump, const char *path) {
+    bool is_used = whole_file_is_same(path, dump->info.executable);
+    for (size_t i = 0; !is_used && i < dump->segments.count; i++) {
+        is_used = whole_file_is_same(path, dump->segments.items[i].path);
+    }
+    return is_used;
+}
+
 bool dump_save(struct dump *dump, const char *path, struct heap_error *error) {
     if (dump->info.kind != DUMP_PROCESS || dump->saved.count == 0) {
         return heap_fail(error, HEAP_ERROR_ARGUMENT, "only a live process can be captured");
@@ -356,6 +365,10 @@ bool dump_save(struct dump *dump, const char *path, struct heap_error *error) {
     if (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) {
         return heap_fail(error, HEAP_ERROR_ARGUMENT, "cannot write %s: it is not a regular file",
                          path);
+    }
+    if (is_used_by(dump, path)) {
+        return heap_fail(error, HEAP_ERROR_ARGUMENT, "will not overwrite %s: process %d uses it",
+                         path, dump->info.pid);
     }
     struct layout layout = {.process = dump->process, .head.machine = dump->info.machine};
     bool is_saved = false;

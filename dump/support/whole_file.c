@@ -16,11 +16,15 @@ static bool give_name(int file, const char *name) {
     return linkat(AT_FDCWD, unnamed, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
 }
 
+static bool directory_of(const char *path, char directory[PATH_MAX]) {
+    errno = ENAMETOOLONG;
+    return snprintf(directory, PATH_MAX, "%.*s.", (int)(basename(path) - path), path) < PATH_MAX;
+}
+
 static bool replace(const char *path, whole_file_fill *fill, void *context) {
     char directory[PATH_MAX];
     char temporary[PATH_MAX];
-    int length = (int)(basename(path) - path);
-    if (snprintf(directory, PATH_MAX, "%.*s.", length, path) >= PATH_MAX ||
+    if (!directory_of(path, directory) ||
         snprintf(temporary, PATH_MAX, "%sheapscope-%d.partial", directory, gettid()) >= PATH_MAX) {
         errno = ENAMETOOLONG;
         return false;
@@ -60,4 +64,18 @@ bool whole_file_write(const char *path, whole_file_fill *fill, void *context) {
     }
     char linked[PATH_MAX];
     return replace(realpath(path, linked) ? linked : path, fill, context);
+}
+
+bool whole_file_is_possible(const char *path) {
+    char linked[PATH_MAX];
+    char directory[PATH_MAX];
+    return directory_of(realpath(path, linked) ? linked : path, directory) &&
+           eaccess(directory, W_OK | X_OK) == 0;
+}
+
+bool whole_file_is_same(const char *first, const char *second) {
+    struct stat left;
+    struct stat right;
+    return first && second && stat(first, &left) == 0 && stat(second, &right) == 0 &&
+           left.st_dev == right.st_dev && left.st_ino == right.st_ino;
 }

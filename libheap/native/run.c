@@ -17,39 +17,52 @@ struct heap_run {
 
 struct environment {
     VECTOR(char *) entries;
-    char *runtime_options;
-    char *sanitizer_options;
+    size_t own_count; /* of entries at the start, which we made */
 };
 
 static void environment_deinit(struct environment *environment) {
+    for (size_t i = 0; i < environment->own_count; i++) {
+        free(environment->entries.items[i]);
+    }
     free(environment->entries.items);
-    free(environment->runtime_options);
-    free(environment->sanitizer_options);
 }
 
-/* "NAME=", its present value, and `addition`. NULL when out of memory. */
-static char *extend_variable(const char *name, const char *separator, const char *addition) {
+/* Adds to the variable's present value. */
+static bool extend(struct environment *environment, const char *name, const char *separator,
+                   const char *addition) {
     const char *value = getenv(name) ?: "";
     char *entry;
-    int length = asprintf(&entry, "%s=%s%s%s", name, value, *value ? separator : "", addition);
-    return length < 0 ? NULL : entry;
+    if (!vector_reserve(&environment->entries, 1) ||
+        asprintf(&entry, "%s=%s%s%s", name, value, *value ? separator : "", addition) < 0) {
+        return false;
+    }
+    environment->entries.items[environment->entries.count++] = entry;
+    environment->own_count++;
+    return true;
 }
 
-static bool have_same_name(const char *entry, const char *other) {
-    return strncmp(entry, other, strcspn(other, "=") + 1) == 0;
+static bool is_replaced(const struct environment *environment, const char *entry) {
+    for (size_t i = 0; i < environment->own_count; i++) {
+        const char *own = environment->entries.items[i];
+        if (strncmp(entry, own, strcspn(own, "=") + 1) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool environment_init(struct environment *environment, bool every_collection) {
-    char *runtime = environment->runtime_options = extend_variable(
-        "HRT_OPTIONS", ",", every_collection ? "trap_shutdown,trap" : "trap_shutdown");
+    const char *traps = every_collection ? "trap_shutdown,trap" : "trap_shutdown";
     /* LeakSanitizer traces the program itself, and fails it if another tracer is there. */
-    char *sanitizer = environment->sanitizer_options =
-        extend_variable("LSAN_OPTIONS", ":", "detect_leaks=0");
-    bool fits = runtime && sanitizer && vector_push(&environment->entries, runtime) &&
-                vector_push(&environment->entries, sanitizer);
+    bool fits = extend(environment, "HRT_OPTIONS", ",", traps) &&
+                extend(environment, "LSAN_OPTIONS", ":", "detect_leaks=0");
+    /* With `c`, OCaml frees its heap before it exits. */
+    const char *ocaml = getenv("OCAMLRUNPARAM") ? "OCAMLRUNPARAM" : "CAMLRUNPARAM";
+    if (strchr(getenv(ocaml) ?: "", 'c')) {
+        fits = fits && extend(environment, ocaml, ",", "c=0");
+    }
     for (char **entry = environ; fits && *entry; entry++) {
-        fits = have_same_name(*entry, runtime) || have_same_name(*entry, sanitizer) ||
-               vector_push(&environment->entries, *entry);
+        fits = is_replaced(environment, *entry) || vector_push(&environment->entries, *entry);
     }
     return fits && vector_push(&environment->entries, NULL);
 }
@@ -138,6 +151,13 @@ struct heap *heap_run_open(struct heap_run *run, const struct heap_options *opti
         excuse_roots_of_main(heap);
     }
     return heap;
+}
+
+bool heap_run_save(struct heap_run *run, const char *path, struct heap_error *error) {
+    struct dump *dump = dump_child_copy(run->child, error);
+    bool is_saved = dump && dump_save(dump, path, error);
+    dump_close(dump);
+    return is_saved;
 }
 
 void heap_run_close(struct heap_run *run) {

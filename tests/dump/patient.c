@@ -15,6 +15,8 @@ struct cell {
     struct cell *next;
 };
 
+extern char hrt_descriptor[];
+
 static struct hrt_mutator *mutator;
 static const struct hrt_type *cell_type;
 static struct cell *list;
@@ -104,6 +106,14 @@ static void take_step(const char *step, char *program) {
         puts("ready");
         fflush(stdout);
         wait_for_ever(NULL);
+    } else if (strcmp(step, "smash-descriptor") == 0) {
+        memset(hrt_descriptor, 'x', sizeof(uint64_t));
+    } else if (strcmp(step, "listen") == 0) {
+        puts("ready");
+        fflush(stdout);
+        while (getchar() == 'c') {
+            hrt_collect(mutator, HRT_MAJOR);
+        }
     } else if (strcmp(step, "speak") == 0) {
         puts("spoken");
     } else {

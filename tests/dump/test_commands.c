@@ -46,6 +46,62 @@ static void a_failing_program_fails_the_run(void **state) {
     assert_int_equal(integer_at(report, "exit_status"), 7);
     expect_status(0, heapscope("summary", core));
     assert_contains(expect_status(1, heapscope("run", "false")).out, "Nothing was checked");
+    assert_contains(expect_status(1, heapscope("run", "-o", "/dev/null", PATIENT, "fail")).out,
+                    "No capture was kept");
+    assert_contains(
+        expect_status(1, heapscope("run", "-o", scratch_path("a $b"), PATIENT, "fail")).out,
+        "/a\\ \\$b\n");
+}
+
+static void a_heap_that_cannot_be_opened_is_kept_all_the_same(void **state) {
+    (void)state;
+    const char *core = scratch_path("core");
+    assert_string_equal(string_at(run_json(1, core, PATIENT, "smash-descriptor"), "capture"), core);
+    assert_contains(expect_status(2, heapscope("check", core)).err, "has been overwritten");
+
+    core = scratch_path("core");
+    json_t *report = run_json(1, core, "sh", "-c", "ulimit -c 0; kill -SEGV $$");
+    assert_int_equal(integer_at(report, "signal"), SIGSEGV);
+    assert_contains(expect_status(2, heapscope("check", core)).err, "no heap that we know");
+}
+
+static void an_output_never_replaces_an_input(void **state) {
+    (void)state;
+    const char *program = scratch_path("patient");
+    const char *link = scratch_path("link");
+    expect_status(0, run("cp", PATIENT, program));
+    assert_int_equal(symlink(program, link), 0);
+    assert_contains(expect_status(2, heapscope("run", "-o", link, program, "fail")).err,
+                    "an input");
+    assert_contains(
+        expect_status(1, heapscope("run", "-o", link, "sh", "-c", text("exec %s fail", program)))
+            .out,
+        "will not overwrite");
+
+    struct child child = child_start_ready(ARGV(program, "wait"));
+    assert_contains(expect_status(2, heapscope("capture", "--pid", child.pid_text, "-o", link)).err,
+                    "an input");
+    child_stop(&child);
+    expect_status(0, run("cmp", PATIENT, program));
+
+    struct outcome unwritable =
+        expect_status(2, heapscope("run", "-o", text("%s.absent/core", link), PATIENT, "speak"));
+    assert_contains(unwritable.err, "No such file");
+    assert_string_equal(unwritable.out, "");
+}
+
+static void a_program_outlives_a_run_that_is_killed(void **state) {
+    (void)state;
+    for (useconds_t delay = 0; delay < 20000; delay += 4000) {
+        struct child runner = child_start_ready(
+            ARGV(built_path("tui/heapscope"), "run", "--every-gc", PATIENT, "listen", "speak"));
+        assert_true(fputs("cccccccccccccccc", runner.input) >= 0 && fflush(runner.input) == 0);
+        usleep(delay);
+        assert_int_equal(kill(runner.pid, SIGKILL), 0);
+        assert_true(fputs("cc.", runner.input) >= 0 && fflush(runner.input) == 0);
+        child_await(&runner, "spoken");
+        child_stop(&runner);
+    }
 }
 
 static void a_run_that_checks_nothing_is_an_error(void **state) {
@@ -155,6 +211,8 @@ static void an_ocaml_program_is_checked(void **state) {
     write_file(source, code, strlen(code));
     expect_status(0, run("ocamlopt", "-g", source, "-o", program));
     assert_string_equal(string_at(run_json(0, scratch_path("core"), program), "verdict"), "clean");
+    expect_status(0, run("env", "OCAMLRUNPARAM=b,c", built_path("tui/heapscope"), "run", "-o",
+                         scratch_path("core"), program));
     json_t *report = run_json(1, scratch_path("core"), program, "crash");
     assert_int_equal(integer_at(report, "crash.signal"), SIGSEGV);
     assert_true(json_is_true(json_at(report, "threads.0.complete")));
@@ -183,6 +241,9 @@ int main(void) {
         cmocka_unit_test(a_sound_program_passes_and_leaves_nothing),
         cmocka_unit_test(a_corrupt_heap_fails_the_run_and_is_kept),
         cmocka_unit_test(a_failing_program_fails_the_run),
+        cmocka_unit_test(a_heap_that_cannot_be_opened_is_kept_all_the_same),
+        cmocka_unit_test(an_output_never_replaces_an_input),
+        cmocka_unit_test(a_program_outlives_a_run_that_is_killed),
         cmocka_unit_test(a_run_that_checks_nothing_is_an_error),
         cmocka_unit_test(exec_is_followed),
         cmocka_unit_test(every_gc_stops_at_the_first_bad_collection),

@@ -179,6 +179,60 @@ static void names_and_backtraces_are_right(void **state) {
     }
 }
 
+static bool starts_with_float(const struct dump_struct *layout, const void *context) {
+    (void)context;
+    return layout->member_count > 0 && layout->members[0].kind == DUMP_MEMBER_FLOAT;
+}
+
+/* Names short enough to be inlined, merged into longer ones, shared, local, and in plenty. */
+static void names_are_found_far_from_main(void **state) {
+    enum {
+        PLENTY = 40
+    };
+    const char *many = "";
+    for (int i = 0; i < PLENTY; i++) {
+        many = text("%sstruct type%d { long member%d; } global%d;\n", many, i, i, i);
+    }
+    const char *units[] = {
+        "struct twin { long first; } one_twin; struct outer_ring { int x; } outer;",
+        "struct ab { char *text; } ab; struct ring { struct ring *next; } rings[3];",
+        "typedef struct opaque handle; handle *opened; struct twin { double second; } other_twin;",
+        "struct opaque { long secret; } opaque;"
+        "void *f(void) { static struct local { long only; } local; return &local; }",
+        many,
+    };
+    const char *command = text("%s -g", (const char *)*state);
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        const char *path = scratch_path(text("unit%zu.c", i));
+        write_file(path, units[i], strlen(units[i]));
+        command = text("%s %s", command, path);
+    }
+    const char *core = capture_of(compile_specimen(command));
+
+    const char *firsts[][2] = {{"ab", "text"},
+                               {"ring", "next"},
+                               {"handle", "secret"},
+                               {"local", "only"},
+                               {"twin", "first"}};
+    for (size_t i = 0; i < COUNT_OF(firsts); i++) {
+        AUTO_DUMP *dump = open_core(core, NULL);
+        const struct dump_struct *layout = dump_struct_find(dump, firsts[i][0]);
+        require(layout);
+        assert_string_equal(layout->members[0].name, firsts[i][1]);
+    }
+    AUTO_DUMP *dump = open_core(core, NULL);
+    assert_global_name(dump, heap_addr_plus(address_of(dump, "rings"), 16), "rings[2].next");
+    const struct dump_struct *twin = dump_struct_choose(dump, "twin", starts_with_float, NULL);
+    require(twin);
+    assert_string_equal(twin->members[0].name, "second");
+    assert_null(dump_struct_choose(dump, "handle", starts_with_float, NULL));
+    for (int i = 0; i < PLENTY; i++) {
+        assert_null(dump_struct_find(dump, text("member%d", i)));
+    }
+    assert_global_name(dump, address_of(dump, "global7"), "global7.member7");
+    assert_non_null(dump_struct_find(dump, "type39"));
+}
+
 static void a_thread_unwinds_from_any_instruction(void **state) {
     (void)state;
     struct child child = start_specimen(specimen_path(), "busy");
@@ -328,20 +382,24 @@ static void i386_processes_are_captured(void **state) {
     assert_contains(trace.names, "main specimen.c:");
 }
 
-#define COMPILED_BY(command)                                                                       \
+#define COMPILED_BY(test, command)                                                                 \
     {                                                                                              \
-        command, names_and_backtraces_are_right, NULL, NULL, (char[]) {                            \
+#test ": " command, test, NULL, NULL, (char[]) {                                           \
             command                                                                                \
         }                                                                                          \
     }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        COMPILED_BY("gcc -g -O0"),
-        COMPILED_BY("gcc -gdwarf-5 -O2 -gz"),
-        COMPILED_BY("gcc -gdwarf-4 -O2 -fno-asynchronous-unwind-tables"),
-        COMPILED_BY("gcc -g -O2 -flto -ffunction-sections -Wl,--gc-sections,-E"),
-        COMPILED_BY("clang -gdwarf-5 -O2"),
+        COMPILED_BY(names_and_backtraces_are_right, "gcc -g -O0"),
+        COMPILED_BY(names_and_backtraces_are_right, "gcc -gdwarf-5 -O2 -gz"),
+        COMPILED_BY(names_and_backtraces_are_right,
+                    "gcc -gdwarf-4 -O2 -fno-asynchronous-unwind-tables"),
+        COMPILED_BY(names_and_backtraces_are_right,
+                    "gcc -g -O2 -flto -ffunction-sections -Wl,--gc-sections,-E"),
+        COMPILED_BY(names_and_backtraces_are_right, "clang -gdwarf-5 -O2"),
+        COMPILED_BY(names_are_found_far_from_main, "gcc"),
+        COMPILED_BY(names_are_found_far_from_main, "clang -gdwarf-5"),
         cmocka_unit_test(a_thread_unwinds_from_any_instruction),
         cmocka_unit_test(symbols_are_found_by_address),
         cmocka_unit_test(a_call_through_null_shows_its_caller),

@@ -64,7 +64,22 @@ static void untouched_memory_is_zero_and_stays_untouched(void **state) {
     struct stat status;
     assert_int_equal(stat(path, &status), 0);
     assert_int_equal(status.st_mode & 0777, 0600);
-    assert_true(status.st_blocks * S_BLKSIZE < SPECIMEN_SPARSE_BYTES / 4);
+    assert_true(status.st_size < SPECIMEN_SPARSE_BYTES / 16);
+
+    /* The file lists such a mapping in pieces. One that was cut off must not pass for zeros. */
+    heap_addr sparse = heap_addr_of(value_of(live, "sparse"));
+    assert_true(dump_segment_at(saved, sparse)->range.size >= SPECIMEN_SPARSE_BYTES);
+    heap_addr last = heap_addr_plus(sparse, SPECIMEN_SPARSE_BYTES - 8);
+    size_t size;
+    const char *bytes = read_file(path, &size);
+    for (size_t kept = size; kept > SPECIMEN_PAGE; kept -= kept / 3) {
+        struct heap_error error;
+        AUTO_DUMP *cut = dump_open_buffer(bytes, kept, NULL, &error);
+        uint64_t word = SPECIMEN_MARK;
+        require(cut);
+        dump_read_word(cut, last, &word);
+        assert_int_equal(word, SPECIMEN_MARK);
+    }
 }
 
 static void gdb_opens_a_capture(void **state) {

@@ -4,6 +4,10 @@
 #include "page/value.h"
 #include "pages.h"
 
+#include <support/whole_file.h>
+
+#include <errno.h>
+#include <string.h>
 #include <sys/stat.h>
 
 static bool build_capture(struct page *page, struct heap *heap, const struct invocation *invocation,
@@ -36,15 +40,37 @@ static bool build_capture(struct page *page, struct heap *heap, const struct inv
     return true;
 }
 
+bool capture_check_output(const char *path, const char *const *inputs, struct heap_error *error) {
+    struct stat existing;
+    if (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) {
+        return heap_fail(error, HEAP_ERROR_ARGUMENT, "cannot write %s: it is not a regular file",
+                         path);
+    }
+    for (; *inputs; inputs++) {
+        if (whole_file_is_same(path, *inputs)) {
+            return heap_fail(error, HEAP_ERROR_ARGUMENT, "-o %s would overwrite an input, %s", path,
+                             *inputs);
+        }
+    }
+    return whole_file_is_possible(path) ||
+           heap_fail(error, HEAP_ERROR_SYSTEM, "cannot write %s: %s", path, strerror(errno));
+}
+
 /* A mistake in the arguments must not cost the process a pause. */
 static enum status run_capture(const struct invocation *invocation) {
     const char *path = invocation_value(invocation, "output");
-    if (invocation->targets.items[0].path || !path || path[0] == '\0') {
-        struct heap_error error;
+    struct target target = invocation->targets.items[0];
+    struct heap_error error;
+    if (target.path || !path || path[0] == '\0') {
         heap_error_set(&error, HEAP_ERROR_ARGUMENT, "capture needs --pid N and -o FILE");
         return print_failure(&error);
     }
-    return invocation_report(invocation, &command_capture);
+    char running[32];
+    (void)snprintf(running, sizeof running, "/proc/%d/exe", target.pid);
+    const char *const inputs[] = {running, invocation_value(invocation, "exe"), NULL};
+    return capture_check_output(path, inputs, &error)
+               ? invocation_report(invocation, &command_capture)
+               : print_failure(&error);
 }
 
 static const struct command_option options[] = {

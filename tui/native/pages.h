@@ -17,4 +17,7 @@ extern const struct command command_threads;
 extern const struct command command_capture;
 extern const struct command command_run;
 
+/* Fails if a capture could not be written to `path`, or would replace one of `inputs` (to NULL). */
+bool capture_check_output(const char *path, const char *const *inputs, struct heap_error *error);
+
 #endif

@@ -1,5 +1,4 @@
-/* `heapscope run`: starts a program, checks its heap at the end, and keeps it if that went badly.
- */
+/* `heapscope run`: starts a program, checks its heap at the end, and keeps it if that fails. */
 #include "check/pages.h"
 #include "cli/invocation.h"
 #include "page/format.h"
@@ -27,6 +26,8 @@ struct session {
     uint64_t inconclusive_checks;
     bool has_ended;
     struct heap_error unopened; /* why there is no heap */
+    char output[PATH_MAX];
+    bool was_saved_unopened;
 };
 
 static volatile sig_atomic_t program_pid;
@@ -55,6 +56,11 @@ static void pass_signals_to(pid_t pid) {
 /* With --json the program's output goes to standard error, so that ours is one document. */
 static bool start(struct session *session, const struct invocation *invocation,
                   struct heap_error *error) {
+    const char *path = invocation_value(invocation, "output");
+    if (path && strcmp(path, "/dev/null") != 0 &&
+        !capture_check_output(path, invocation->operands.items, error)) {
+        return false;
+    }
     AUTO_CLOSE int output =
         invocation_value(invocation, "json") ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : -1;
     if (output >= 0) {
@@ -64,7 +70,24 @@ static bool start(struct session *session, const struct invocation *invocation,
     if (output >= 0) {
         dup2(output, STDOUT_FILENO);
     }
-    return session->run != NULL;
+    if (!session->run) {
+        return false;
+    }
+    if (path) {
+        (void)snprintf(session->output, sizeof session->output, "%s", path);
+    } else {
+        (void)snprintf(session->output, sizeof session->output, "heapscope-%d.core",
+                       heap_run_pid(session->run));
+    }
+    return true;
+}
+
+/* A crash, or a heap too damaged to open, is still worth a capture that gdb can read. */
+static void save_unopened(struct session *session) {
+    struct heap_error ignored;
+    session->was_saved_unopened = (WIFSIGNALED(heap_run_status(session->run)) ||
+                                   session->unopened.code == HEAP_ERROR_FORMAT) &&
+                                  heap_run_save(session->run, session->output, &ignored);
 }
 
 static bool check_now(struct session *session, enum heap_moment moment, struct heap_error *error) {
@@ -72,6 +95,9 @@ static bool check_now(struct session *session, enum heap_moment moment, struct h
     if (!heap) {
         *error = session->unopened;
         bool was_shut_down = session->heap && session->moment == HEAP_AT_SHUTDOWN;
+        if (moment == HEAP_AT_EXIT && !session->heap) {
+            save_unopened(session);
+        }
         return moment == HEAP_AT_EXIT && (was_shut_down || !session->heap);
     }
     heap_close(session->before);
@@ -128,8 +154,7 @@ static void add_ending(struct page *page, const struct session *session) {
                       WTERMSIG(status), strsignal(WTERMSIG(status)));
     } else {
         page_add_line(page, TONE_BAD, NO_LINK,
-                      "%s was stopped at its first bad heap, with %s "
-                      "collections begun.",
+                      "%s was stopped at its first bad heap, with %s collections begun.",
                       session->program, format_count(heap_info(session->heap).collections).text);
     }
     if (!exited || status != 0) {
@@ -160,23 +185,39 @@ static void add_checks(struct page *page, const struct session *session) {
     }
 }
 
+struct shell_word {
+    char text[2 * PATH_MAX + sizeof "./"];
+};
+
+/* So that a command that we suggest can be pasted. */
+static struct shell_word quote_for_shell(const char *path) {
+    struct shell_word word;
+    char *end = stpcpy(word.text, path[0] == '-' ? "./" : "");
+    for (; *path; path++) {
+        if (strchr(" !\"#$&'()*;<>?[\\]^`{|}~", *path)) {
+            *end++ = '\\';
+        }
+        *end++ = *path;
+    }
+    *end = '\0';
+    return word;
+}
+
 /* A capture that cannot be written must not hide the report. */
 static void keep(struct page *page, struct heap *heap, const char *key, const char *path,
                  const char *description) {
     struct heap_error error;
     if (heap_save(heap, path, &error)) {
-        page_add_line(page, TONE_STRONG, NO_LINK, "To open %s: heapscope %s", description, path);
+        page_add_line(page, TONE_STRONG, NO_LINK, "To open %s: heapscope %s", description,
+                      quote_for_shell(path).text);
         page_add_facts(page, json_pack("{so}", key, value_text(path)));
     } else {
         page_add_line(page, TONE_WARNING, NO_LINK, "No capture was kept: %s.", error.message);
     }
 }
 
-static void keep_captures(struct page *page, const struct session *session, const char *path) {
-    char default_path[64];
-    (void)snprintf(default_path, sizeof default_path, "heapscope-%d.core",
-                   heap_run_pid(session->run));
-    path = path ?: default_path;
+static void keep_captures(struct page *page, const struct session *session) {
+    const char *path = session->output;
     keep(page, session->heap, "capture", path, "the capture");
     char before_path[PATH_MAX];
     if (session->before &&
@@ -185,17 +226,28 @@ static void keep_captures(struct page *page, const struct session *session, cons
     }
 }
 
-static bool build_report(struct page *page, const struct session *session,
-                         const struct invocation *invocation, struct heap_error *error) {
-    if (!session->heap && heap_run_status(session->run) == 0) {
-        return heap_fail(error, session->unopened.code, "%s succeeded, but nothing was checked: %s",
+static bool report_unopened(struct page *page, const struct session *session,
+                            struct heap_error *error) {
+    if (heap_run_status(session->run) == 0 && !session->was_saved_unopened) {
+        return heap_fail(error, session->unopened.code,
+                         "%s succeeded, but nothing was checked (child processes never are): %s",
                          session->program, session->unopened.message);
     }
+    add_ending(page, session);
+    page->status = STATUS_CORRUPT;
+    page_add_line(page, TONE_WARNING, NO_LINK, "Nothing was checked: %s.",
+                  session->unopened.message);
+    if (session->was_saved_unopened) {
+        page_add_line(page, TONE_STRONG, NO_LINK, "A capture for gdb is in %s", session->output);
+        page_add_facts(page, json_pack("{so}", "capture", value_text(session->output)));
+    }
+    return true;
+}
+
+static bool build_report(struct page *page, const struct session *session,
+                         struct heap_error *error) {
     if (!session->heap) {
-        add_ending(page, session);
-        page_add_line(page, TONE_WARNING, NO_LINK, "Nothing was checked: %s.",
-                      session->unopened.message);
-        return true;
+        return report_unopened(page, session, error);
     }
     if (!page_check(page, session->heap, error)) {
         return false;
@@ -207,7 +259,7 @@ static bool build_report(struct page *page, const struct session *session,
     add_ending(page, session);
     add_checks(page, session);
     if (page->status != STATUS_OK) {
-        keep_captures(page, session, invocation_value(invocation, "output"));
+        keep_captures(page, session);
     }
     return true;
 }
@@ -227,7 +279,7 @@ static enum status run_program(const struct invocation *invocation) {
     pass_signals_to(0);
 
     struct page page = {0};
-    enum status status = is_followed && build_report(&page, &session, invocation, &error)
+    enum status status = is_followed && build_report(&page, &session, &error)
                              ? invocation_print(invocation, &page)
                              : print_failure(&error);
     page_deinit(&page);

@@ -81,7 +81,10 @@ typedef bool dump_settled_test(struct dump *dump, void *context);
 bool dump_freeze(struct dump *dump, dump_settled_test *is_settled, void *context,
                  struct heap_error *error);
 
-/* Writes a frozen process as a core file of mode 0600. A failure leaves no file. */
+/*
+ * Writes a frozen process as a core file of mode 0600, but never over a file that the process has
+ * mapped. A failure leaves no file.
+ */
 bool dump_save(struct dump *dump, const char *path, struct heap_error *error);
 
 const struct dump_info *dump_info(const struct dump *dump);

@@ -87,6 +87,9 @@ int heap_run_status(const struct heap_run *run);
 struct heap *heap_run_open(struct heap_run *run, const struct heap_options *options,
                            struct heap_error *error);
 
+/* Saves the program at this moment as heap_save does, even if no heap of it can be opened. */
+bool heap_run_save(struct heap_run *run, const char *path, struct heap_error *error);
+
 /* Kills the program if it has not ended. Accepts NULL. */
 void heap_run_close(struct heap_run *run);
 
