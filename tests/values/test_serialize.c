@@ -5,7 +5,7 @@
 #include <heap/assertions.h>
 
 /* Version 1 of the format, as it was first released. It must stay readable. */
-static const char stored[] = "tests/values/version-1.bin";
+static const char stored[] = "tests/values/version-1/value.bin";
 
 /* One of each kind of object and slot, with sharing and a cycle. */
 static struct vector *new_assortment(void) {
