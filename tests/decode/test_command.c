@@ -82,6 +82,8 @@ static void words_are_found_in_pasted_text(void **state) {
         {"(gdb) p/t x\n$1 = 101010\n(gdb) x/go p\n0x10:\t052\n(gdb) p x\n$2 = 10\n",
          "0x2a 0x2a 0xa"},
         {"0x10:\t00000000000000000000000000101010\t007\n", "0x2a 0x7"},
+        {"1,024, -4,096\n1,2,256,512\n0x1,256",
+         "0x400 0xfffffffffffff000 0x1 0x2 0x100 0x200 0x1 0x100"},
         {"\"1\" \"2\" '3',4\r5", "0x1 0x2 0x3 0x4 0x5"},
     };
     for (size_t index = 0; index < COUNT_OF(pastes); index++) {

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <string.h>
 
-static const char separators[] = " \t\r\v\f,;{}[]\"'`";
+static const char separators[] = " \t\r\v\f;{}[]\"'`";
 
 struct reader {
     word_list *words;
@@ -80,14 +80,30 @@ static bool is_register_line(const char *line) {
            blanks > 1 && starts_with(line + name + blanks, "0x");
 }
 
-/* The comma in 1,000 separates nothing. */
-static size_t token_length(const char *token) {
-    size_t length = strcspn(token, separators);
-    while (token[length] == ',' && strspn(token, "-0123456789,") > length &&
-           strspn(token + length + 1, "0123456789") == 3) {
-        length += 1 + strcspn(token + length + 1, separators);
+/* The length of the number such as -1,234,567 that `token` consists of, or 0. */
+static size_t grouped_length(const char *token, size_t length) {
+    static const char digits[] = "0123456789";
+    size_t end = token[0] == '-';
+    size_t first_group = strspn(token + end, digits);
+    end += first_group;
+    while (token[end] == ',' && strspn(token + end + 1, digits) == 3) {
+        end += 4;
     }
-    return length;
+    bool is_whole = end == length || (end + 1 == length && token[end] == ',');
+    return first_group >= 1 && first_group <= 3 && is_whole ? end : 0;
+}
+
+/* Leaves only the commas that separate thousands. */
+static void blank_commas(char *line) {
+    for (line += strspn(line, separators); *line != '\0'; line += strspn(line, separators)) {
+        size_t length = strcspn(line, separators);
+        for (size_t index = grouped_length(line, length); index < length; index++) {
+            if (line[index] == ',') {
+                line[index] = ' ';
+            }
+        }
+        line += length;
+    }
 }
 
 /* gdb marks neither binary nor octal, and other tools pad hex with zeros and leave out 0x. */
@@ -167,15 +183,17 @@ static bool read_line(struct reader *reader, char *line, struct heap_error *erro
     if (is_register_line(line)) {
         line += strcspn(line, " ");
         line += strspn(line, " ");
-        return add_word(reader, line, token_length(line), error);
+        return add_word(reader, line, strcspn(line, separators), error);
     }
     blank_literals(line);
+    blank_commas(line);
     for (line += strspn(line, separators); *line != '\0'; line += strspn(line, separators)) {
-        size_t length = token_length(line);
+        size_t length = strcspn(line, separators);
         char *after = line + length + strspn(line + length, " \t");
-        size_t label = strcspn(line, " \t:=");
-        if (label < length) { /* an address, `$1` or a field's name, and its mark */
-            line += label + 1;
+        char *mark = memchr(line, ':', length);
+        mark = mark ? mark : memchr(line, '=', length);
+        if (mark) { /* it ends an address, `$1` or a field's name */
+            line = mark + 1;
         } else if (*after == ':' || *after == '=') {
             line = after + 1;
         } else if (add_word(reader, line, length, error)) {
