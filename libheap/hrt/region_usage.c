@@ -34,10 +34,17 @@ struct usage {
     uint64_t *is_marked;
 };
 
+/* Carries its address, since finding that from the id would double the time of a trace. */
+struct pending {
+    struct object_ref ref;
+    heap_id id;
+};
+
 struct tracer {
     struct heap *heap;
     struct usage *usage;
-    VECTOR(heap_id) pending;
+    VECTOR(struct pending) pending;
+    const struct extent *extent;
     struct edge_walk walk;
     uint64_t rounds;
     uint64_t scanned;
@@ -145,12 +152,19 @@ static bool list_regions(struct heap *heap, struct usage *usage) {
     return vector_push(&usage->first_stretches, usage->stretches.count);
 }
 
-static bool mark(struct tracer *tracer, heap_id object) {
+/* `address` is the reference that led to `object`: mostly its start, but not always. */
+static bool mark(struct tracer *tracer, heap_id object, heap_addr address) {
     if (object == HEAP_NO_OBJECT || has_bit(tracer->usage->is_marked, object)) {
         return true;
     }
     set_bit(tracer->usage->is_marked, object);
-    return vector_push(&tracer->pending, object);
+    const struct index *index = &tracer->heap->index;
+    struct pending pending = {.id = object};
+    pending.ref = index_find(index, address, &tracer->extent) == INDEX_NOWHERE
+                      ? index_ref(index, object)
+                      : index_ref_in(tracer->extent, address);
+    __builtin_prefetch(pending.ref.bytes);
+    return vector_push(&tracer->pending, pending);
 }
 
 /* Follows the edges of the walk's batch: those of the first trace, or else those to the heap. */
@@ -162,7 +176,7 @@ static bool follow_edges(struct tracer *tracer, bool is_first_trace) {
             bool follows = has_bit(is_local, edge.to)
                                ? is_first_trace
                                : !is_first_trace || !has_bit(is_local, edge.from);
-            if (follows && !mark(tracer, edge.to)) {
+            if (follows && !mark(tracer, edge.to, tracer->walk.batch.targets[i])) {
                 return false;
             }
         }
@@ -182,7 +196,12 @@ static bool drain(struct tracer *tracer, struct heap_amount *found, struct heap_
         size_t count = tracer->pending.count < SCAN_OBJECTS ? tracer->pending.count : SCAN_OBJECTS;
         tracer->pending.count -= count;
         tracer->scanned += count;
-        edge_walk_start_at(&tracer->walk, tracer->pending.items + tracer->pending.count, count);
+        for (size_t i = 0; i < count; i++) {
+            struct pending pending = tracer->pending.items[tracer->pending.count + i];
+            tracer->walk.batch.objects[i] = pending.ref;
+            tracer->walk.ids[i] = pending.id;
+        }
+        edge_walk_start(&tracer->walk, count);
         if (found) {
             uint64_t bytes[SCAN_OBJECTS];
             heap->backend->measure(heap, tracer->walk.batch.objects, count, bytes);
@@ -201,7 +220,7 @@ static bool drain(struct tracer *tracer, struct heap_amount *found, struct heap_
 static bool mark_if_local(struct tracer *tracer, uint64_t word) {
     heap_addr address = heap_addr_of(word);
     return !hrt_regions_stack_at(&hrt_view_of(tracer->heap)->regions, address) ||
-           mark(tracer, heap_object_at(tracer->heap, address));
+           mark(tracer, heap_object_at(tracer->heap, address), address);
 }
 
 /* A local needs no root, so C code may hold one anywhere. */
@@ -230,7 +249,7 @@ static bool mark_roots(struct tracer *tracer) {
     for (size_t i = 0; i < heap->roots.count; i++) {
         const struct root *root = &heap->roots.items[i];
         if (root->kind != HEAP_ROOT_REGION && root->target.raw != 0 &&
-            !mark(tracer, heap_referent(heap, root->target))) {
+            !mark(tracer, heap_referent(heap, root->target), root->target)) {
             return false;
         }
     }
@@ -311,7 +330,7 @@ static bool measure_regions(struct heap *heap, struct usage *usage, struct heap_
     if (heap->ephemerons.count > 0 && !heap_trace(heap, error)) {
         return false;
     }
-    struct tracer tracer = {.heap = heap, .usage = usage};
+    struct tracer tracer = {.heap = heap, .usage = usage, .extent = heap->index.extents.items};
     edge_walk_init(&tracer.walk, heap);
     bool done = (mark_roots(&tracer) || heap_fail_memory(error)) && drain(&tracer, NULL, error);
     for (size_t i = 0; done && i < usage->regions.count; i++) {
