@@ -1,3 +1,5 @@
+#include "regions/regions.h"
+
 #include <hrt/barrier.h>
 #include <hrt/closures.h>
 
@@ -148,11 +150,24 @@ static void apply_first(const struct hrt_call *call, enum hrt_mode mode, size_t 
     keep_newest(call, entries - count);
 }
 
+/* What code hands on, as its result or to a tail call, must have outlived the code's regions. */
+static __attribute__((noinline)) void check_survivors(const struct hrt_call *call,
+                                                      uintptr_t result) {
+    for (size_t i = 0; i <= call->pending_count; i++) {
+        uintptr_t value = i < call->pending_count ? hrt_get_tagged(call->frame + i) : result;
+        heap_addr target = decode_target(call->closures->definition, value);
+        hrt_regions_check_use(call->mutator, (const void *)(uintptr_t)target.raw);
+    }
+}
+
 /* Runs a saturated call's code. False if that left a tail call in the frame. */
 static bool enter(struct hrt_call *call, enum hrt_mode *mode, uintptr_t *result) {
     call->pending_count = 0;
     *result = hrt_callee(call)->code(call);
     hrt_shadow_unwind(call->mutator, call->frame + call->pending_count);
+    if (__builtin_expect(call->mutator->locals.shared.checking, 0)) {
+        check_survivors(call, *result);
+    }
     if (call->pending_count == 0) {
         return true;
     }

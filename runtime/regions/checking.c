@@ -107,6 +107,16 @@ static void blame_ended_region(const struct hrt_locals *locals, struct decode_re
     fault->other_site = region ? region->end_site : 0;
 }
 
+bool hrt_regions_check_use(struct hrt_mutator *mutator, const void *object) {
+    if (!has_ended(&mutator->locals, object)) {
+        return true;
+    }
+    struct decode_region_fault fault = {.value = (uintptr_t)object};
+    blame_ended_region(&mutator->locals, &fault);
+    hrt_checking_report(&mutator->locals, fault);
+    return false;
+}
+
 static bool is_local_elsewhere(const struct hrt_mutator *mutator, const void *object) {
     const struct decode_spaces *spaces = &hrt_descriptor.spaces;
     if (!object || (uintptr_t)object - spaces->base.word < spaces->size.word ||

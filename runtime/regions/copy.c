@@ -1,4 +1,6 @@
 /* Copies a local structure to the heap. Locals do not move when that collects, but copies do. */
+#include "regions.h"
+
 #include "values/assembly.h"
 #include "values/block.h"
 #include "values/sharing.h"
@@ -78,6 +80,9 @@ static bool copy_all(struct copier *copier, const void *local, hrt_handle result
 void *hrt_copy_to_heap(struct hrt_mutator *mutator, void *object) {
     if (!object || hrt_in_heap(object)) {
         return object;
+    }
+    if (mutator->locals.shared.checking && !hrt_regions_check_use(mutator, object)) {
+        return NULL;
     }
     struct copier copier; /* not zeroed whole, as most of it is stacks */
     hrt_sharing_init(&copier.sharing, object, SHARING_AMONG_LOCALS);

@@ -150,6 +150,41 @@ static void ended_regions_are_poisoned_and_not_reused_at_once(void **state) {
     assert_int_equal(holder->number, 1);
 }
 
+static void a_copy_made_too_late_is_caught(void **state) {
+    (void)state;
+    assert_null(hrt_copy_to_heap(mutator, outlive_a_region("early")));
+    expect_fault(DECODE_REGION_FAULT_DANGLING, "early (f.c:1)", "end (f.c:1)");
+}
+
+/* Given 0 it returns a freed local, and given 1 it passes one to itself. */
+static uintptr_t hand_on_a_local(struct hrt_call *call) {
+    if (hrt_argument(call, 0) % 2 == 0) {
+        return 1;
+    }
+    uintptr_t local = (uintptr_t)outlive_a_region("callee");
+    if (hrt_argument(call, 0) / 2 == 0) {
+        return local;
+    }
+    hrt_push_value(mutator, call->closures, hrt_get_tagged(call->frame));
+    hrt_push_value(mutator, call->closures, local);
+    return hrt_tail_call(call, HRT_HEAP, 1);
+}
+
+static void a_closure_cannot_hand_on_a_freed_local(void **state) {
+    (void)state;
+    struct heap_error error;
+    struct hrt_closures closures = {.definition = DECODE_OCAML};
+    struct hrt_function function = {.code = hand_on_a_local, .arity = 1};
+    require(hrt_closures_register(&closures, &error));
+    for (uintptr_t way = 0; way < 2; way++) {
+        uintptr_t closure = hrt_closure_new(mutator, &closures, HRT_HEAP, &function, 0);
+        hrt_push_value(mutator, &closures, closure);
+        hrt_push_value(mutator, &closures, 2 * way + 1);
+        hrt_apply(mutator, &closures, HRT_HEAP, 1);
+        expect_fault(DECODE_REGION_FAULT_DANGLING, "callee (f.c:1)", "end (f.c:1)");
+    }
+}
+
 #define TEST(function) cmocka_unit_test_setup_teardown(function, start_checking, stop_heap)
 
 int main(void) {
@@ -158,6 +193,8 @@ int main(void) {
         TEST(threads_keep_to_their_own_regions),
         TEST(escapes_are_caught_at_the_store),
         TEST(ended_regions_are_poisoned_and_not_reused_at_once),
+        TEST(a_copy_made_too_late_is_caught),
+        TEST(a_closure_cannot_hand_on_a_freed_local),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -61,7 +61,7 @@ enum decode_region_fault_kind {
     DECODE_REGION_FAULT_HEAP_ESCAPE,   /* one of its locals was stored in the heap */
     DECODE_REGION_FAULT_OUTER_ESCAPE,  /* or in a local of the older region from `other_site` */
     DECODE_REGION_FAULT_THREAD_ESCAPE, /* or in a local of another thread */
-    DECODE_REGION_FAULT_DANGLING,      /* a store used one of its locals after its end */
+    DECODE_REGION_FAULT_DANGLING,      /* one of its locals was used after its end */
 };
 
 /* The thread's first misuse of regions, which may leave no other trace. Unknown parts are 0. */
