@@ -233,14 +233,15 @@ static void *collect_and_take(struct hrt_thread *thread, const struct request *r
         hrt_collect_stopped(HRT_MAJOR);
         object = take_from_heap(thread, request);
     }
-    if (!object && hrt_policy_grow(request->bytes)) {
+    if (!object) {
+        hrt_policy_make_room(request->bytes);
         object = take_from_heap(thread, request);
     }
     bool progress = hrt_heap.options.evacuate != HRT_EVACUATE_NEVER;
     for (size_t blocks = SIZE_MAX; !object && progress; blocks = hrt_heap.used_blocks) {
         hrt_collect_stopped(HRT_COMPACT);
         progress = hrt_heap.used_blocks < blocks;
-        hrt_policy_grow(request->bytes);
+        hrt_policy_make_room(request->bytes);
         object = take_from_heap(thread, request);
     }
     hrt_world_resume();

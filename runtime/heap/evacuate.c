@@ -2,23 +2,25 @@
 
 #include "heap/poison.h"
 #include "heap/policy.h"
+#include "heap/roots.h"
 #include "heap/sites.h"
 #include "heap/types.h"
 
-/* Densities, in lines' worth of survivors, below which a block is worth emptying. */
+/* Densities are in lines' worth of survivors. A block is worth emptying below the first two. */
 enum {
     SPARSE_DENSITY = DECODE_LINES_PER_BLOCK / 2,
     COMPACTING_DENSITY = DECODE_LINES_PER_BLOCK * 7 / 8,
+    FILLED_DENSITY = DECODE_LINES_PER_BLOCK * 15 / 16, /* what copies can be counted on to reach */
 };
 
 static struct {
     uintptr_t cursor;
     uintptr_t end;
+    size_t ceiling; /* on the bytes in use */
 } target;
 
-/* Evacuation may use the reserve, and a growing heap may pass its limit for the moment. */
 static size_t room_bytes(void) {
-    return hrt_heap.max_bytes - hrt_min(hrt_used_bytes(), hrt_heap.max_bytes);
+    return target.ceiling - hrt_min(hrt_used_bytes(), target.ceiling);
 }
 
 static size_t count_survivors(size_t index) {
@@ -35,37 +37,66 @@ static size_t count_survivors(size_t index) {
     return count;
 }
 
+static void set_density(size_t index, size_t bytes) {
+    struct decode_block *block = &hrt_blocks()[index];
+    size_t lines = hrt_min(bytes / DECODE_LINE_BYTES + 1, block->marked_lines);
+    block->density = (uint8_t)hrt_min(lines, UINT8_MAX);
+}
+
 /*
- * From the survivors of the last collection, taken to be of the mean size, since reading their
- * headers would cost as much as marking them. Younger objects are presumed dead.
+ * From the survivors of the last collection, taken to be of the mean size unless their lines show
+ * them to be bigger. Younger objects are presumed dead.
  */
 static void estimate_densities(void) {
-    struct decode_block *blocks = hrt_blocks();
+    const struct decode_block *blocks = hrt_blocks();
     uint64_t survivors = 0;
     for (size_t index = 0; index < hrt_block_count(); index++) {
         survivors += blocks[index].marked_lines > 0 ? count_survivors(index) : 0;
     }
     uint64_t bytes = hrt_heap.small_survivor_bytes;
     for (size_t index = 0; survivors > 0 && index < hrt_block_count(); index++) {
-        if (blocks[index].marked_lines > 0) {
-            size_t lines = (size_t)(count_survivors(index) * bytes / survivors) / DECODE_LINE_BYTES;
-            blocks[index].density =
-                (uint8_t)hrt_min(hrt_min(lines + 1, blocks[index].marked_lines), UINT8_MAX);
+        size_t lines = blocks[index].marked_lines;
+        if (lines > 0) {
+            size_t count = count_survivors(index);
+            size_t whole_lines = lines - hrt_min(2 * count, lines);
+            set_density(index, hrt_max((size_t)(count * bytes / survivors),
+                                       whole_lines * DECODE_LINE_BYTES));
         }
     }
 }
 
+/* Exact straight after a major collection, but costs as much as marking. */
+static void measure_densities(void) {
+    for (size_t index = 0; index < hrt_block_count(); index++) {
+        size_t bytes = 0;
+        char *next = hrt_block_start(index);
+        for (char *object; (object = hrt_block_next_survivor(index, next));) {
+            next = object + hrt_size_of(object);
+            bytes += hrt_round_up((size_t)(next - object), hrt_type_of(object)->alignment);
+        }
+        set_density(index, bytes);
+    }
+}
+
+static void rule_out_block_of(void *pinned) {
+    size_t index = hrt_offset_of(pinned) / DECODE_BLOCK_BYTES;
+    if (index < hrt_block_count()) {
+        hrt_blocks()[index].density = UINT8_MAX;
+    }
+}
+
 /* The sparsest blocks first, as many as the room is expected to take. */
-static bool choose_sparsest(size_t density_limit) {
+static bool choose_sparsest(void (*find_densities)(void), size_t density_limit) {
     struct decode_block *blocks = hrt_blocks();
     size_t histogram[UINT8_MAX + 1] = {0};
-    estimate_densities();
+    find_densities();
+    hrt_pins_visit(rule_out_block_of);
     for (size_t index = 0; index < hrt_block_count(); index++) {
         if (blocks[index].marked_lines > 0) {
             histogram[blocks[index].density]++;
         }
     }
-    size_t room = room_bytes() / DECODE_BLOCK_BYTES * DECODE_LINES_PER_BLOCK;
+    size_t room = room_bytes() / DECODE_BLOCK_BYTES * FILLED_DENSITY;
     for (size_t density = 1; density <= UINT8_MAX; density++) {
         histogram[density] =
             density < density_limit ? hrt_min(histogram[density], room / density) : 0;
@@ -120,16 +151,18 @@ static void resume_target(bool may_resume) {
 bool hrt_evacuation_begin(enum hrt_collection kind) {
     bool gathering = hrt_policy_is_gathering();
     resume_target(kind == HRT_MINOR && gathering);
-    if (hrt_heap.options.evacuate != HRT_EVACUATE_FRAGMENTED) {
-        return hrt_heap.options.evacuate == HRT_EVACUATE_ALWAYS && choose_all();
-    }
-    if (kind == HRT_MINOR) {
-        return gathering && choose_young();
+    target.ceiling = hrt_policy_evacuation_ceiling(kind);
+    if (hrt_heap.options.evacuate == HRT_EVACUATE_NEVER) {
+        return false;
     }
     if (kind == HRT_COMPACT) {
-        return choose_sparsest(COMPACTING_DENSITY);
+        return choose_sparsest(measure_densities, COMPACTING_DENSITY);
     }
-    bool chose_old = (gathering || hrt_policy_is_fragmented()) && choose_sparsest(SPARSE_DENSITY);
+    if (hrt_heap.options.evacuate == HRT_EVACUATE_ALWAYS) {
+        return choose_all();
+    }
+    bool chose_old = kind == HRT_MAJOR && (gathering || hrt_policy_is_fragmented()) &&
+                     choose_sparsest(estimate_densities, SPARSE_DENSITY);
     return (gathering && choose_young()) || chose_old;
 }
 

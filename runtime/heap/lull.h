@@ -11,8 +11,7 @@
 /* A cheap first test: the shadow stack holds nothing young from before the open run. */
 bool hrt_lull_is_likely(const struct hrt_mutator *mutator);
 
-/* Whether a minor collection would now mark less than a block. Needs the lock, and no other thread.
- */
+/* Whether a minor collection would now mark about a block at most. For a lone thread. */
 bool hrt_lull_is_certain(void);
 
 #endif

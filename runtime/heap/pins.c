@@ -104,6 +104,14 @@ bool hrt_unpin(void *object) {
     return was_pinned;
 }
 
+void hrt_pins_visit(void (*visit)(void *object)) {
+    for (size_t index = 0; index < capacity(); index++) {
+        if (pins()[index].object.word != 0) {
+            visit(hrt_cell_pointer(pins()[index].object));
+        }
+    }
+}
+
 void hrt_pins_mark(bool major) {
     size_t size = capacity();
     while (size > MIN_CAPACITY && pinned_count < size / 8) {
@@ -112,10 +120,8 @@ void hrt_pins_mark(bool major) {
     if (size < capacity()) {
         resize(size);
     }
-    for (size_t index = 0; (major || has_young_pins) && index < capacity(); index++) {
-        if (pins()[index].object.word != 0) {
-            hrt_mark_pinned(hrt_cell_pointer(pins()[index].object));
-        }
+    if (major || has_young_pins) {
+        hrt_pins_visit(hrt_mark_pinned);
     }
     has_young_pins = false;
 }

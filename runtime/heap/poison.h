@@ -1,5 +1,4 @@
-/* Making the use of freed memory visible, and telling the sanitizers and Valgrind about the heap.
- */
+/* Making the use of freed memory visible, and telling sanitizers and Valgrind about the heap. */
 #ifndef HRT_INTERNAL_POISON_H
 #define HRT_INTERNAL_POISON_H
 

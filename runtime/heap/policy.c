@@ -114,6 +114,12 @@ size_t hrt_policy_resident_goal(void) {
     return usable_bytes();
 }
 
+/* A wrong guess can use up room and empty no block, so half of the reserve is for compaction. */
+size_t hrt_policy_evacuation_ceiling(enum hrt_collection kind) {
+    size_t kept = hrt_max(hrt_heap.max_bytes / RESERVE_SHARE / 2, DECODE_BLOCK_BYTES);
+    return hrt_heap.max_bytes - (kind == HRT_COMPACT ? 0 : kept);
+}
+
 enum hrt_collection hrt_policy_next_collection(void) {
     return policy.major_is_due ? HRT_MAJOR : HRT_MINOR;
 }
@@ -221,9 +227,8 @@ void hrt_policy_update(enum hrt_collection finished, struct hrt_cycle cycle) {
     start_cycle();
 }
 
-bool hrt_policy_grow(size_t bytes) {
-    size_t before = hrt_heap.limit;
-    uint64_t needed = (uint64_t)hrt_max(hrt_used_bytes(), before) + bytes;
+void hrt_policy_make_room(size_t bytes) {
+    uint64_t needed = (uint64_t)hrt_max(hrt_used_bytes(), hrt_heap.limit) + bytes;
     set_limit(needed + needed / 4);
-    return hrt_heap.limit > before;
+    policy.large_share = 0;
 }

@@ -13,6 +13,9 @@ bool hrt_policy_admits_large(size_t bytes);
 /* What to release down to when the resident bytes pass the limit. */
 size_t hrt_policy_resident_goal(void);
 
+/* The bytes in use that evacuation may reach. A growing heap may pass its limit for the moment. */
+size_t hrt_policy_evacuation_ceiling(enum hrt_collection kind);
+
 enum hrt_collection hrt_policy_next_collection(void);
 
 /* Whether the last major collection left its survivors spread thinly. */
@@ -37,7 +40,7 @@ struct hrt_cycle {
 /* Sets up the next cycle. */
 void hrt_policy_update(enum hrt_collection finished, struct hrt_cycle cycle);
 
-/* Raises the limit to fit `bytes` more. False if it is as high as it goes. */
-bool hrt_policy_grow(size_t bytes);
+/* Raises the limit to fit `bytes` more, if it can, and keeps nothing back for large objects. */
+void hrt_policy_make_room(size_t bytes);
 
 #endif

@@ -13,6 +13,7 @@ struct hrt_root_visitor {
 void hrt_roots_visit(struct hrt_root_visitor *visitor, bool remembered);
 void hrt_roots_free(void);
 
+void hrt_pins_visit(void (*visit)(void *object));
 void hrt_pins_mark(bool major);
 void hrt_pins_free(void);
 

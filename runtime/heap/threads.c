@@ -26,6 +26,7 @@ static struct {
     bool stopping;
     bool save_registers;
     bool stopper_was_running;
+    int stopper_cancel_state;
 } world = {.lock = PTHREAD_MUTEX_INITIALIZER,
            .stopped = PTHREAD_COND_INITIALIZER,
            .resumed = PTHREAD_COND_INITIALIZER};
@@ -65,9 +66,18 @@ static void leave_running(struct hrt_thread *thread, enum decode_mutator_state s
     }
 }
 
+/* A thread that was cancelled in a wait, or in a hook, would take the lock with it. */
+static int defer_cancellation(void) {
+    int state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    return state;
+}
+
 static void await_resumption(void) {
     while (world.stopping) {
+        int cancel_state = defer_cancellation();
         pthread_cond_wait(&world.resumed, &world.lock);
+        pthread_setcancelstate(cancel_state, NULL);
     }
 }
 
@@ -108,6 +118,7 @@ void hrt_world_stop(bool save_registers) {
     if (stop_depth++ > 0) {
         return;
     }
+    world.stopper_cancel_state = defer_cancellation();
     world.stopper_was_running = is_running(current);
     if (world.stopper_was_running) {
         leave_running(current, DECODE_MUTATOR_STOPPED);
@@ -134,6 +145,7 @@ void hrt_world_resume(void) {
     if (world.stopper_was_running) {
         enter_running(current);
     }
+    pthread_setcancelstate(world.stopper_cancel_state, NULL);
 }
 
 void hrt_safepoint_slow(struct hrt_mutator *mutator) {

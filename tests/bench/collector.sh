@@ -39,7 +39,7 @@ trees() {
     if command -v ocamlopt >/dev/null; then
         cp "$(dirname "$0")/collector/trees.ml" "$scratch"
         (cd "$scratch" && ocamlopt -O3 -unsafe -w -a trees.ml -o trees-ocaml 2>/dev/null)
-        ocaml=("ocaml=$scratch/trees-ocaml|20"
+        ocaml=("ocaml-$(ocamlopt -version)=$scratch/trees-ocaml|20"
             "ocaml-128M-minor=env|OCAMLRUNPARAM=s=16M|$scratch/trees-ocaml|20")
     else
         echo "ocamlopt is missing, so OCaml is left out"
@@ -55,23 +55,55 @@ workload() {
         "boehm-tuned=$programs/workloads-boehm-tuned|$1|$2"
 }
 
+count_instructions() {
+    valgrind --tool=cachegrind --cache-sim=no --cachegrind-out-file=/dev/null "$@" 2>&1 |
+        awk '/I +refs:/ { gsub(",", ""); print $NF }'
+}
+
+# instruments_off USUAL BARE ARGUMENT...: in instructions, as 2% is less than timings vary by.
+instruments_off() {
+    awk -v name="${1##*/} ${*:3}" -v usual="$(count_instructions "$1" "${@:3}")" \
+        -v bare="$(count_instructions "$2" "${@:3}")" \
+        'BEGIN { printf "  %-28s %+.2f%%\n", name, 100 * (usual / bare - 1) }'
+}
+
+instruments() {
+    ninja -C "$build" --quiet tests/bench/collector/{trees,workloads}-bare
+    echo "instructions that instruments add while they are off"
+    instruments_off "$build/tests/bench/binary-trees" "$programs/trees-bare" 18 72
+    instruments_off "$programs"/workloads{,-bare} gcbench 48
+    instruments_off "$programs"/workloads{,-bare} graph 138
+    instruments_off "$programs"/workloads{,-bare} cache 102
+    instruments_off "$programs"/workloads{,-bare} fragment 90
+    local usual="$programs/workloads|gcbench|48"
+    compare "gcbench in 48 MiB, with instruments" "hrt-bare=$programs/workloads-bare|gcbench|48" \
+        "hrt-off=$usual" "hrt-sites=env|HRT_OPTIONS=sites|$usual" \
+        "hrt-poison=env|HRT_OPTIONS=poison|$usual"
+}
+
 if ! ninja -C "$build" tests/bench/collector/{trees,workloads}-boehm{,-tuned} >"$scratch/log" 2>&1; then
     cat "$scratch/log" >&2
     echo "Boehm's collector is needed: install libgc-dev, then meson setup --reconfigure" >&2
     exit 1
 fi
 
-(($#)) || set -- trees gcbench graph cache fragment threads snapshot
+(($#)) || set -- trees gcbench graph cache fragment threads snapshot instruments operations
 for name in "$@"; do
-    # Each heap is three times what the workload keeps alive; GCBench also runs at twice.
+    # Each heap is three times what the workload keeps alive. GCBench also runs at twice, and
+    # fragment in a heap that Boehm's collector can manage with.
     case $name in
-    trees) trees ;;
+    trees | instruments) "$name" ;;
     gcbench) workload gcbench 48 && workload gcbench 32 ;;
     graph) workload graph 138 ;;
     cache) workload cache 102 ;;
-    fragment) workload fragment 90 ;;
+    fragment) workload fragment 90 && workload fragment 112 ;;
     threads) workload threads 120 ;;
-    snapshot) HRT_OPTIONS=attach "$programs/snapshot-pause" "$scratch/core" ;;
+    snapshot)
+        HRT_OPTIONS=attach "$programs/snapshot-pause" "$scratch/core"
+        printf 'with no_huge_pages, '
+        HRT_OPTIONS=attach,no_huge_pages "$programs/snapshot-pause" "$scratch/core"
+        ;;
+    operations) echo "nanoseconds for each operation" && "$programs/operations" ;;
     *) echo "unknown workload: $name" >&2 && exit 2 ;;
     esac
 done

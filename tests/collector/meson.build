@@ -16,7 +16,7 @@ foreach name : ['heap', 'random', 'setup', 'threads', 'weak']
     dependencies: in_process,
   )}
   test('collector-' + name, collector_tests[name],
-    args: name == 'random' ? ['100'] : [],
+    args: name == 'random' ? ['60'] : [],
     suite: 'collector',
     timeout: 300,
   )

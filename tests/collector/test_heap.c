@@ -159,6 +159,28 @@ static void evacuation_makes_room_for_a_large_object(void **state) {
     assert_true(hrt_get_statistics().resident_bytes <= 8 * MIB);
 }
 
+/* Blocks of a few big survivors, or with a pin, would use up the reserve and free nothing. */
+static void compaction_finds_the_blocks_worth_emptying(void **state) {
+    enum {
+        VECTORS = 800,
+        STRIDE = 101
+    };
+    start_heap(*state);
+    hrt_handle made = hrt_push(mutator, new_vector(VECTORS));
+    for (size_t index = 0; index < VECTORS; index++) {
+        HRT_SET(mutator, (struct vector *)hrt_get(made), items[index * STRIDE % VECTORS],
+                new_vector(1000));
+    }
+    hrt_handle list = sparse_list(100000, 4);
+    for (struct cell *cell = hrt_get(list); cell; cell = cell->next) {
+        assert_true(cell->number > 5000 || cell->number % 100 != 0 || hrt_pin(cell));
+    }
+    churn(32 * MIB);
+    assert_non_null(hrt_alloc_array(mutator, vector_type, 5 * MIB / sizeof(void *)));
+    assert_list(hrt_get(list), 100000);
+    assert_heap_valid();
+}
+
 static void scattered_young_survivors_are_gathered(void **state) {
     (void)state;
     enum {
@@ -368,6 +390,9 @@ int main(void) {
         heap_test(collections_fall_between_phases),
         heap_test(no_shape_overflows_the_marker),
         heap_test(evacuation_makes_room_for_a_large_object),
+        heap_test_with(compaction_finds_the_blocks_worth_emptying, "heap_size=16M"),
+        heap_test_with(compaction_finds_the_blocks_worth_emptying,
+                       "heap_size=16M, evacuate=always"),
         heap_test(scattered_young_survivors_are_gathered),
         heap_test(without_evacuation_nothing_moves),
         heap_test(pins_hold_objects_alive_and_in_place),

@@ -163,6 +163,87 @@ static void a_forked_child_does_not_wait_for_missing_threads(void **state) {
     stop_spinner(spinner);
 }
 
+static void *allocate_then_notice_cancellation(void *unused) {
+    struct hrt_mutator *self = attach();
+    pthread_cancel(pthread_self());
+    for (int count = 0; count < 20000; count++) {
+        insist(hrt_alloc(self, cell_type));
+    }
+    pthread_testcancel();
+    abort();
+    return unused;
+}
+
+static void a_cancelled_thread_does_not_keep_the_lock(void **state) {
+    (void)state;
+    start_heap("stress=100");
+    run_on_threads(allocate_then_notice_cancellation);
+    assert_list(new_list(1000), 1000);
+}
+
+static pthread_barrier_t everyone;
+
+static void *allocate_in_step(void *unused) {
+    struct hrt_mutator *self = attach();
+    for (int round = 0; round < 20; round++) {
+        insist(hrt_alloc(self, cell_type));
+        hrt_step_aside(self);
+        pthread_barrier_wait(&everyone);
+        hrt_step_back(self);
+    }
+    return unused;
+}
+
+static void threads_that_allocate_little_take_little(void **state) {
+    (void)state;
+    enum {
+        CROWD = 100
+    };
+    start_heap("heap_size=16M, nursery=8M, shadow_stack=4K, local_limit=1M");
+    pthread_t threads[CROWD];
+    pthread_barrier_init(&everyone, NULL, CROWD);
+    for (size_t index = 0; index < CROWD; index++) {
+        threads[index] = spawn(allocate_in_step, 0);
+    }
+    for (size_t index = 0; index < CROWD; index++) {
+        join(threads[index]);
+    }
+    assert_int_equal(collections(), 0);
+}
+
+static bool give_up(struct hrt_mutator *self, size_t bytes, void *count) {
+    (void)self;
+    (void)bytes;
+    __atomic_add_fetch((int *)count, 1, __ATOMIC_RELAXED);
+    return false;
+}
+
+static void *exhaust_the_heap(void *unused) {
+    struct hrt_mutator *self = attach();
+    hrt_handle list = hrt_push(self, NULL);
+    intptr_t length = 0;
+    for (struct cell *cell; (cell = hrt_alloc(self, cell_type)); hrt_set(list, cell)) {
+        cell->next = hrt_get(list);
+        cell->number = length++;
+    }
+    for (const struct cell *cell = hrt_get(list); cell; cell = cell->next) {
+        insist(cell->number == --length);
+    }
+    insist(length == 0);
+    return unused;
+}
+
+static void threads_run_out_of_memory_together(void **state) {
+    (void)state;
+    start_heap("heap_size=2M");
+    int failures = 0;
+    hrt_set_out_of_memory_hook(give_up, &failures);
+    run_on_threads(exhaust_the_heap);
+    assert_int_equal(failures, THREADS);
+    assert_heap_valid();
+    assert_list(new_list(50000), 50000);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         heap_test_with(threads_share_a_heap, "nursery=256K"),
@@ -171,6 +252,9 @@ int main(void) {
         heap_test(objects_pass_between_threads),
         heap_test(a_loop_that_only_polls_lets_others_collect),
         heap_test(a_forked_child_does_not_wait_for_missing_threads),
+        heap_test(a_cancelled_thread_does_not_keep_the_lock),
+        heap_test(threads_that_allocate_little_take_little),
+        heap_test(threads_run_out_of_memory_together),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,4 @@
-/* Hooks through which an application watches the collector. Each replaces the last; NULL is none.
- */
+/* Hooks through which a program watches the collector. Each replaces the last; NULL is none. */
 #ifndef HRT_EVENTS_H
 #define HRT_EVENTS_H
 

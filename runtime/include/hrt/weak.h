@@ -4,7 +4,7 @@
  *
  * The first field does not keep its referent alive, and becomes zero in the collection that finds
  * the referent dead, before any finalizer can see it. An ephemeron's second field is kept alive
- * only while the first one's referent is, and becomes zero with it. In a local, both are strong.
+ * only while the first one's referent is, and becomes zero with it. Neither can be a local.
  */
 #ifndef HRT_WEAK_H
 #define HRT_WEAK_H

@@ -20,3 +20,22 @@ if boehm_dep.found()
     endforeach
   endforeach
 endif
+
+# With no test for an instrument and no frame address in the shadow stack, to show what they cost.
+bare_args = ['-DHRT_WITHOUT_INSTRUMENTS', '-D__builtin_dwarf_cfa()=0']
+bare_hrt = static_library('hrt-bare', hrt_sources,
+  include_directories: [include_directories('../../../runtime'), hrt_include],
+  c_args: hrt_args + bare_args,
+  link_whole: decode_lib,
+  gnu_symbol_visibility: 'hidden',
+  build_by_default: false,
+)
+foreach program, source : {'trees': '../binary-trees.c', 'workloads': 'workloads.c'}
+  executable(program + '-bare', source,
+    c_args: bare_args,
+    include_directories: [tests_include, hrt_include],
+    link_with: bare_hrt,
+    dependencies: threads_dep,
+    build_by_default: false,
+  )
+endforeach

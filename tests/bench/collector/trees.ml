@@ -21,4 +21,9 @@ let () =
       checksum := !checksum + count (build (2 * half))
     done
   done;
-  Printf.printf "checksum %d\n" (!checksum + count long_lived)
+  Printf.printf "checksum %d\n" (!checksum + count long_lived);
+  let status = open_in "/proc/self/status" in
+  let rec peak_kib () =
+    try Scanf.sscanf (input_line status) "VmHWM: %f" Fun.id with Scanf.Scan_failure _ -> peak_kib ()
+  in
+  Printf.eprintf "rss_mib=%.1f\n" (peak_kib () /. 1024.)
