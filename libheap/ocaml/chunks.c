@@ -34,7 +34,7 @@ void ocaml_find_chunks(struct heap *heap) {
         ocaml_add_area(heap, range, (struct ocaml_area){.kind = OCAML_AREA_CHUNK});
         chunk = ocaml_member(runtime, head, CHUNK_NEXT, walk.what);
     }
-    runtime->has_lost_areas = runtime->flaw_count > known_flaws;
+    runtime->has_lost_areas |= runtime->flaw_count > known_flaws;
 }
 
 /* What is left over from an allocation stays white and abstract until the sweeper passes. */

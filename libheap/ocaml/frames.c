@@ -28,6 +28,7 @@ static uint64_t parse_descriptor(const struct ocaml_runtime *runtime, heap_addr 
         .frame_bytes = frame & ~(unsigned)FLAGS,
         .live_count = decode_u16(x86_64, span.bytes + 10),
         .live = span.bytes + FIXED_BYTES,
+        .allocates = (frame & HAS_ALLOCATIONS) != 0,
     };
     uint64_t size = FIXED_BYTES + 2 * out->live_count;
     uint64_t record_count = 1;
@@ -37,13 +38,20 @@ static uint64_t parse_descriptor(const struct ocaml_runtime *runtime, heap_addr 
     }
     if (frame & HAS_DEBUG) {
         size = round_up(size, 4);
-        if (record_count > 0 && size + 4 <= span.size) {
-            uint32_t offset = decode_u32(x86_64, span.bytes + size);
-            out->debug = offset == 0 ? heap_addr_of(0) : heap_addr_plus(address, size + offset);
-        }
+        out->records = heap_addr_plus(address, size);
+        out->record_count = record_count;
         size += 4 * record_count;
     }
     return size <= span.size ? round_up(size, WORD) : 0;
+}
+
+heap_addr ocaml_debug_record(const struct ocaml_runtime *runtime,
+                             const struct ocaml_descriptor *descriptor, size_t index) {
+    heap_addr entry = heap_addr_plus(descriptor->records, 4 * index);
+    uint32_t offset = index < descriptor->record_count
+                          ? decode_u32(x86_64, dump_span(runtime->dump, entry).bytes)
+                          : 0;
+    return offset == 0 ? heap_addr_of(0) : heap_addr_plus(entry, offset);
 }
 
 struct table_cursor {
@@ -107,8 +115,8 @@ bool ocaml_first_located_descriptor(const struct ocaml_runtime *runtime, struct 
     bool found = false;
     struct table_cursor cursor = table_start(runtime, unit);
     for (struct ocaml_descriptor descriptor; table_next(runtime, unit, &cursor, &descriptor);) {
-        if (descriptor.debug.raw != 0 &&
-            heap_range_contains(code, heap_addr_minus(descriptor.return_address, 1)) &&
+        if (heap_range_contains(code, heap_addr_minus(descriptor.return_address, 1)) &&
+            ocaml_debug_record(runtime, &descriptor, 0).raw != 0 &&
             (!found || descriptor.return_address.raw < out->return_address.raw)) {
             *out = descriptor;
             found = true;
@@ -139,7 +147,7 @@ bool ocaml_read_location(const struct ocaml_runtime *runtime, heap_addr record,
     if (!dump_read(runtime->dump, names, file_offset, sizeof file_offset)) {
         return false;
     }
-    int64_t distance = (int32_t)decode_u32(x86_64, file_offset);
+    int64_t distance = ocaml_signed_32(file_offset);
     return dump_read_string(runtime->dump, heap_addr_plus(names, (uint64_t)distance), out->file,
                             sizeof out->file) &&
            dump_read_string(runtime->dump, heap_addr_plus(names, is_long ? 12 : 4), out->function,

@@ -43,8 +43,7 @@ void ocaml_unit_name(const struct ocaml_unit *unit, char *name, size_t size) {
     demangle(unit->symbol, unit->stem_length, name, size);
 }
 
-/* Leaves out the compiler's serial number, which changes from build to build. */
-static void name_symbol(const char *symbol, char *name, size_t size) {
+void ocaml_symbol_name(const char *symbol, char *name, size_t size) {
     size_t length = strlen(symbol);
     if (strncmp(symbol, prefix, strlen(prefix)) != 0 ||
         !isupper((unsigned char)symbol[strlen(prefix)])) {
@@ -56,11 +55,16 @@ static void name_symbol(const char *symbol, char *name, size_t size) {
         stem--;
     }
     demangle(symbol, stem < length && symbol[stem - 1] == '_' ? stem - 1 : length, name, size);
+    /* Flambda calls a value that has no name after the primitive that made it: "Pmakeblock". */
+    const char *last = strrchr(name, '.');
+    if (last && isupper((unsigned char)last[1])) {
+        demangle(symbol, length, name, size);
+    }
 }
 
 static bool is_anonymous(const char *name) {
     const char *last = strrchr(name, '.');
-    return last && strcmp(last, ".fun") == 0;
+    return (last && strcmp(last, ".fun") == 0) || strstr(name, ".anon_fn"); /* with flambda */
 }
 
 static const char *format_location(struct heap *heap, const char *function, const char *qualifier,
@@ -93,7 +97,7 @@ static const char *name_code(struct heap *heap, heap_addr site, bool is_entry) {
         return string_pool_intern(&heap->names, "unknown code");
     }
     char name[HEAP_NAME_SIZE];
-    name_symbol(symbol.name, name, sizeof name);
+    ocaml_symbol_name(symbol.name, name, sizeof name);
     struct dump_location lines[MAX_INLINED];
     size_t count = dump_locate(heap->dump, is_entry ? symbol.address : site, lines, MAX_INLINED);
     bool has_line =
@@ -102,9 +106,10 @@ static const char *name_code(struct heap *heap, heap_addr site, bool is_entry) {
     struct ocaml_descriptor descriptor;
     struct ocaml_location location;
     struct heap_range code = {symbol.address, symbol.size};
-    bool has_record = (!has_line || is_anonymous(name)) &&
-                      ocaml_first_located_descriptor(runtime, code, &descriptor) &&
-                      ocaml_read_location(runtime, descriptor.debug, &location);
+    bool has_record =
+        (!has_line || is_anonymous(name)) &&
+        ocaml_first_located_descriptor(runtime, code, &descriptor) &&
+        ocaml_read_location(runtime, ocaml_debug_record(runtime, &descriptor, 0), &location);
     /* Only the record says which function an anonymous one lies in. */
     const char *function = has_record && is_anonymous(name) && strstr(location.function, "(fun)")
                                ? location.function
@@ -112,8 +117,14 @@ static const char *name_code(struct heap *heap, heap_addr site, bool is_entry) {
     if (has_line) {
         return format_location(heap, function, "", lines[count - 1].file, lines[count - 1].line);
     }
-    return has_record ? format_location(heap, function, "near ", location.file, location.line)
-                      : string_pool_intern(&heap->names, function);
+    if (has_record) {
+        return format_location(heap, function, "near ", location.file, location.line);
+    }
+    /* Only its serial number is left to tell an anonymous function from the others. */
+    if (is_anonymous(name)) {
+        demangle(symbol.name, strlen(symbol.name), name, sizeof name);
+    }
+    return string_pool_intern(&heap->names, name);
 }
 
 const char *ocaml_function_name(struct heap *heap, heap_addr code) {
@@ -127,8 +138,9 @@ static const char *name_frame(struct heap *heap, heap_addr code) {
     struct ocaml_descriptor descriptor;
     struct ocaml_location location;
     bool is_call = ocaml_find_descriptor(runtime, code, &descriptor);
-    if (is_call && descriptor.debug.raw != 0 &&
-        ocaml_read_location(runtime, descriptor.debug, &location) && location.function[0] != '\0') {
+    if (is_call &&
+        ocaml_read_location(runtime, ocaml_debug_record(runtime, &descriptor, 0), &location) &&
+        location.function[0] != '\0') {
         return format_location(heap, location.function, "", location.file, location.line);
     }
     return name_code(heap, heap_addr_minus(code, is_call), false);
@@ -185,13 +197,10 @@ static bool is_anonymous_jump(const struct heap *heap, heap_addr code, heap_addr
         !dump_read(heap->dump, code, bytes, symbol.size)) {
         return false;
     }
-    name_symbol(symbol.name, name, sizeof name);
+    ocaml_symbol_name(symbol.name, name, sizeof name);
     for (uint64_t i = 0; i + 1 < symbol.size && is_anonymous(name); i++) {
         bool is_near = bytes[i] == NEAR_JUMP && i + 5 <= symbol.size;
-        int64_t distance =
-            is_near
-                ? 5 + (int64_t)(int32_t)decode_u32(dump_info(heap->dump)->machine, bytes + i + 1)
-                : 2 + (int8_t)bytes[i + 1];
+        int64_t distance = is_near ? 5 + ocaml_signed_32(bytes + i + 1) : 2 + (int8_t)bytes[i + 1];
         if ((is_near || bytes[i] == SHORT_JUMP) &&
             code.raw + i + (uint64_t)distance == target.raw) {
             return true;

@@ -10,6 +10,7 @@ libheap_sources += files(
   'frames.c',
   'functions.c',
   'generations.c',
+  'globals.c',
   'layout.c',
   'minor.c',
   'pools.c',

@@ -37,6 +37,7 @@ struct ocaml_names {
     struct map frames;    /* by return address */
     struct map wrappers;  /* by code: whether it only passes its arguments on */
     struct map callbacks; /* the names given to Callback.register, by the root's slot */
+    struct map globals;   /* the likely names of modules' fields, by slot */
     bool has_callbacks;
 };
 
@@ -80,6 +81,9 @@ enum ocaml_shape ocaml_shape_of(struct heap *heap, const struct ocaml_block *blo
 /* functions.c. Those that return text give NULL when out of memory. */
 void ocaml_unit_name(const struct ocaml_unit *unit, char *name, size_t size);
 
+/* Leaves out the compiler's serial number, which changes from build to build. */
+void ocaml_symbol_name(const char *symbol, char *name, size_t size);
+
 /* "Server.handle (server.ml:12)", for the function that starts at or contains `code`. */
 const char *ocaml_function_name(struct heap *heap, heap_addr code);
 
@@ -117,6 +121,9 @@ void ocaml_decode_value(uint64_t value, struct heap_field *out);
 void ocaml_describe(struct heap *heap, struct object_ref object, struct heap_object *out);
 void ocaml_describe_field(struct heap *heap, struct object_ref object, uint64_t index,
                           struct heap_field *out);
+
+/* globals.c. "Server.cache?" for a field of the unit's block, or NULL. The caches must exist. */
+const char *ocaml_guess_global(struct heap *heap, struct ocaml_unit *unit, heap_addr slot);
 
 /* root_names.c */
 bool ocaml_describe_root(struct heap *heap, const struct root *root, struct heap_root *out);

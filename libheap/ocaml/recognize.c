@@ -172,6 +172,24 @@ static void find_all_units(struct ocaml_runtime *runtime) {
     }
 }
 
+/* A linker script can hide the symbols of some units. The runtime has a list of them all. */
+static void count_units(struct ocaml_runtime *runtime) {
+    heap_addr tables = ocaml_symbol(runtime, "caml_frametable");
+    /* The glue has a table too, and plugins have none here. */
+    uint64_t known = 1;
+    for (size_t i = 0; i < runtime->units.count; i++) {
+        known += runtime->units.items[i].module == runtime->module;
+    }
+    uint64_t listed = 0;
+    while (listed <= known && ocaml_probe(runtime, tables, listed * WORD).raw != 0) {
+        listed++;
+    }
+    if (listed > known) {
+        runtime->has_lost_areas = true;
+        ocaml_add_flaw(runtime, tables, "the symbols of some modules", true);
+    }
+}
+
 static void examine_glue(struct ocaml_runtime *runtime) {
     heap_addr start = ocaml_symbol(runtime, "caml_system__code_begin");
     heap_addr end = ocaml_symbol(runtime, "caml_system__code_end");
@@ -196,6 +214,7 @@ static bool examine(struct ocaml_runtime *runtime, struct heap_error *error) {
                          "this program has the OCaml runtime, but the symbols of its OCaml code "
                          "are gone; pass the unstripped executable with --exe");
     }
+    count_units(runtime);
     examine_glue(runtime);
     if (!read_version(runtime)) {
         infer_version(runtime);

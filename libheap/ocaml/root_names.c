@@ -7,6 +7,7 @@
 #include <dump/debug.h>
 
 #include <inttypes.h>
+#include <stdio.h>
 
 enum {
     /* The table behind Callback.register. A cell starts with its value. */
@@ -82,10 +83,35 @@ static const char *name_c_global(struct heap *heap, struct ocaml_names *names, h
     return string_pool_intern(&heap->names, is_named ? name : "global C root");
 }
 
-static const char *name_global(struct heap *heap, uint64_t detail) {
+static struct ocaml_unit *unit_of_global(const struct heap *heap, const struct root *root) {
+    return &ocaml_of(heap)->units.items[root->detail[1] >> 32];
+}
+
+/* Flambda puts each value that it computes in a block of its own, and names that after it. */
+static const char *name_global(struct heap *heap, const struct root *root) {
+    const struct ocaml_unit *unit = unit_of_global(heap, root);
+    uint32_t field = (uint32_t)root->detail[1];
+    heap_addr block = heap_addr_minus(root->slot, (uint64_t)field * WORD);
     char name[HEAP_NAME_SIZE];
-    ocaml_unit_name(&ocaml_of(heap)->units.items[detail >> 32], name, sizeof name);
-    return string_pool_format(&heap->names, "%s.(%" PRIu32 ")", name, (uint32_t)detail);
+    struct dump_symbol symbol;
+    if (block.raw == unit->block.raw || !dump_symbol_at(heap->dump, block, &symbol)) {
+        ocaml_unit_name(unit, name, sizeof name);
+    } else {
+        ocaml_symbol_name(symbol.name, name, sizeof name);
+        if (field == 0) {
+            return string_pool_intern(&heap->names, name);
+        }
+    }
+    return string_pool_format(&heap->names, "%s.(%" PRIu32 ")", name, field);
+}
+
+/* Static data needs no name, being small and mostly functions, so most units are never read. */
+static void name_variable(struct heap *heap, const struct root *root, struct heap_field *out) {
+    struct ocaml_unit *unit = unit_of_global(heap, root);
+    if (root->target.raw != 0 && !heap_range_contains(unit->module->range, root->target)) {
+        const char *name = ocaml_guess_global(heap, unit, root->slot);
+        snprintf(out->name, sizeof out->name, "%s", name ? name : "");
+    }
 }
 
 static const char *name_register(struct heap *heap, uint64_t detail) {
@@ -106,7 +132,7 @@ static const char *name_root(struct heap *heap, struct ocaml_names *names,
     };
     switch ((enum ocaml_origin)root->detail[0]) {
     case OCAML_ROOT_GLOBAL:
-        return name_global(heap, root->detail[1]);
+        return name_global(heap, root);
     case OCAML_ROOT_FRAME:
         return ocaml_frame_name(heap, heap_addr_of(root->detail[1]));
     case OCAML_ROOT_REGISTER:
@@ -124,5 +150,8 @@ bool ocaml_describe_root(struct heap *heap, const struct root *root, struct heap
     out->value.address = root->slot;
     ocaml_decode_value(root->raw, &out->value);
     out->name = names ? name_root(heap, names, root) : NULL;
-    return out->name != NULL;
+    if (names && root->detail[0] == OCAML_ROOT_GLOBAL) {
+        name_variable(heap, root, &out->value);
+    }
+    return out->name && !ocaml_of(heap)->out_of_memory;
 }

@@ -54,12 +54,11 @@ bool ocaml_add_root(struct heap *heap, heap_addr slot, struct ocaml_root_source 
     return !runtime->out_of_memory;
 }
 
-/* Flambda gives a unit many blocks. Their fields are numbered straight through. */
+/* Flambda gives a unit many blocks. */
 static void add_unit_globals(struct heap *heap, uint64_t number) {
     static const char what[] = "a module's list of globals";
     struct ocaml_runtime *runtime = ocaml_of(heap);
     const struct ocaml_unit *unit = &runtime->units.items[number];
-    struct ocaml_root_source source = {OCAML_ROOT_GLOBAL, number << 32, 0};
     uint64_t words_left = unit->data.size / WORD;
     for (heap_addr entry = unit->globals; entry.raw != 0; entry = heap_addr_plus(entry, WORD)) {
         uint64_t value = ocaml_load(runtime, entry, what);
@@ -72,7 +71,8 @@ static void add_unit_globals(struct heap *heap, uint64_t number) {
             return;
         }
         words_left -= block.size + 1;
-        for (uint64_t i = 0; i < block.size; i++, source.detail++) {
+        for (uint64_t i = 0; i < block.size; i++) {
+            struct ocaml_root_source source = {OCAML_ROOT_GLOBAL, number << 32 | i, 0};
             ocaml_add_root_value(heap, heap_addr_plus(block.address, i * WORD),
                                  ocaml_field(&block, i), false, source);
         }

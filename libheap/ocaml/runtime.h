@@ -30,8 +30,11 @@ struct ocaml_unit {
     struct heap_range code;
     struct heap_range data;
     heap_addr frame_table;
+    const struct dump_module *module;
+    heap_addr block;   /* the module's own */
     heap_addr globals; /* a null-terminated array of blocks whose fields are roots */
     bool has_frames;   /* its frame table has been entered in `descriptors` */
+    bool has_global_names;
 };
 
 /* OCaml 4 has exactly one. */
@@ -125,6 +128,10 @@ static inline bool ocaml_is_5(const struct ocaml_runtime *runtime) {
 
 static inline uint64_t ocaml_word(const uint8_t *bytes) {
     return decode_u64((struct decode_machine){.word_size = WORD}, bytes);
+}
+
+static inline int64_t ocaml_signed_32(const uint8_t *bytes) {
+    return (int32_t)decode_u32((struct decode_machine){.word_size = WORD}, bytes);
 }
 
 #define ocaml_push(runtime, vector, ...)                                                           \

@@ -57,6 +57,9 @@ static const char *name_phase(const struct ocaml_runtime *runtime) {
     static const char *const phases_4[] = {"marking", "cleaning ephemerons", "sweeping", "idle"};
     static const char *const phases_5[] = {"sweeping and marking", "marking finalisable values",
                                            "cleaning ephemerons", NULL};
+    if (!runtime->is_collecting) {
+        return NULL;
+    }
     if (runtime->is_compacting) {
         return "compaction";
     }
@@ -122,6 +125,11 @@ static bool fail_without_domain(const struct ocaml_runtime *runtime, struct heap
 
 bool ocaml_find_areas(struct heap *heap, struct heap_error *error) {
     struct ocaml_runtime *runtime = ocaml_of(heap);
+    if (ocaml_has_set_flag(runtime, "caml_shutdown")) {
+        return heap_fail(error, HEAP_ERROR_MISSING,
+                         "this program has freed its OCaml heap, by caml_shutdown or at its exit "
+                         "under OCAMLRUNPARAM=c");
+    }
     ocaml_find_domains(runtime);
     if (runtime->domains.count == 0) {
         return fail_without_domain(runtime, error);

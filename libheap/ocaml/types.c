@@ -40,6 +40,7 @@ void ocaml_names_free(struct ocaml_names *names) {
         map_deinit(&names->frames);
         map_deinit(&names->wrappers);
         map_deinit(&names->callbacks);
+        map_deinit(&names->globals);
         free(names);
     }
 }
@@ -110,9 +111,7 @@ static const struct ocaml_unit *unit_of_module(const struct heap *heap,
         return NULL;
     }
     const struct ocaml_unit *unit = &runtime->units.items[ocaml_area_of(area).number];
-    uint64_t first;
-    return dump_read_word(heap->dump, unit->globals, &first) && first == block->address.raw ? unit
-                                                                                            : NULL;
+    return unit->block.raw == block->address.raw ? unit : NULL;
 }
 
 static const char *name_record(struct heap *heap, uint64_t size) {

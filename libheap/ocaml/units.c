@@ -4,19 +4,24 @@
  */
 #include "units.h"
 
-#include <stdio.h>
-
 static const char data_begin[] = "data_begin";
 
-/* `begin` names a unit's data; this is the address of the same unit's `part`, or 0. */
-static heap_addr sibling(const struct ocaml_runtime *runtime, const struct dump_symbol *begin,
-                         const char *part) {
+bool ocaml_unit_symbol(const struct ocaml_runtime *runtime, const struct ocaml_unit *unit,
+                       const char *part, struct dump_symbol *out) {
     char name[1024];
-    int prefix_length = (int)(strlen(begin->name) - strlen(data_begin));
-    snprintf(name, sizeof name, "%.*s%s", prefix_length, begin->name, part);
+    size_t length = part ? strlen(unit->symbol) - strlen(data_begin) : unit->stem_length;
+    part = part ? part : "";
+    if (length + strlen(part) >= sizeof name) {
+        return false;
+    }
+    memcpy(mempcpy(name, unit->symbol, length), part, strlen(part) + 1);
+    return dump_symbol_find_in(runtime->dump, unit->module, name, out);
+}
+
+static heap_addr address_of(const struct ocaml_runtime *runtime, const struct ocaml_unit *unit,
+                            const char *part) {
     struct dump_symbol symbol;
-    bool found = dump_symbol_find_in(runtime->dump, begin->module, name, &symbol);
-    return found ? symbol.address : heap_addr_of(0);
+    return ocaml_unit_symbol(runtime, unit, part, &symbol) ? symbol.address : heap_addr_of(0);
 }
 
 static struct heap_range range_between(heap_addr start, heap_addr end) {
@@ -30,12 +35,14 @@ static void add_unit(struct ocaml_runtime *runtime, const struct dump_symbol *be
     struct ocaml_unit unit = {
         .symbol = begin->name,
         .stem_length = length - separator_length,
-        .code = range_between(sibling(runtime, begin, "code_begin"),
-                              sibling(runtime, begin, "code_end")),
-        .data = range_between(begin->address, sibling(runtime, begin, "data_end")),
-        .frame_table = sibling(runtime, begin, "frametable"),
-        .globals = sibling(runtime, begin, "gc_roots"),
+        .module = begin->module,
     };
+    unit.code = range_between(address_of(runtime, &unit, "code_begin"),
+                              address_of(runtime, &unit, "code_end"));
+    unit.data = range_between(begin->address, address_of(runtime, &unit, "data_end"));
+    unit.frame_table = address_of(runtime, &unit, "frametable");
+    unit.block = address_of(runtime, &unit, NULL);
+    unit.globals = address_of(runtime, &unit, "gc_roots");
     if (unit.frame_table.raw != 0) {
         ocaml_push(runtime, &runtime->units, unit);
     }
@@ -43,7 +50,7 @@ static void add_unit(struct ocaml_runtime *runtime, const struct dump_symbol *be
 
 static bool begins_unit(const char *name) {
     size_t length = strlen(name);
-    return strncmp(name, "caml", 4) == 0 && length > strlen("caml__") + strlen(data_begin) &&
+    return strncmp(name, "caml", 4) == 0 && length >= strlen("camlA.") + strlen(data_begin) &&
            strcmp(name + length - strlen(data_begin), data_begin) == 0;
 }
 

@@ -7,6 +7,10 @@
 /* Adds the units of one executable or plugin, from its symbols. */
 void ocaml_find_units(struct ocaml_runtime *runtime, const struct dump_module *module);
 
+/* One of a unit's own symbols, such as "entry"; or with NULL, that of its block. */
+bool ocaml_unit_symbol(const struct ocaml_runtime *runtime, const struct ocaml_unit *unit,
+                       const char *part, struct dump_symbol *out);
+
 /* Each gives NULL if there is none. */
 struct ocaml_unit *ocaml_unit_with_code(const struct ocaml_runtime *runtime, heap_addr address);
 const struct ocaml_unit *ocaml_unit_named(const struct ocaml_runtime *runtime, const char *stem);
@@ -18,8 +22,14 @@ struct ocaml_descriptor {
     uint64_t frame_bytes;
     size_t live_count;
     const uint8_t *live; /* 16 bits each: an offset in the frame or, if odd, a register */
-    heap_addr debug;     /* its first debug record, or 0 */
+    bool allocates;
+    size_t record_count; /* one for a call; for an allocation, one a block, and the last first */
+    heap_addr records;
 };
+
+/* 0 if the compiler left that one out. */
+heap_addr ocaml_debug_record(const struct ocaml_runtime *runtime,
+                             const struct ocaml_descriptor *descriptor, size_t index);
 
 bool ocaml_find_descriptor(struct ocaml_runtime *runtime, heap_addr return_address,
                            struct ocaml_descriptor *out);

@@ -70,11 +70,10 @@ static bool references_next(struct references *references, heap_addr *address) {
     while (references->next + OPERAND_BYTES <= references->size) {
         size_t offset = references->next++;
         const uint8_t *operand = references->code + offset;
-        uint32_t value = decode_u32((struct decode_machine){.word_size = WORD}, operand);
+        uint64_t value = (uint64_t)ocaml_signed_32(operand);
         bool is_relative = (operand[-1] & 0xc7) == 0x05 && operand[-2] != INDIRECT_CALL;
         heap_addr end = heap_addr_plus(references->start, offset + OPERAND_BYTES);
-        *address = is_relative ? heap_addr_plus(end, (uint64_t)(int64_t)(int32_t)value)
-                               : heap_addr_of(value);
+        *address = is_relative ? heap_addr_plus(end, value) : heap_addr_of(value);
         if (is_variable(references->runtime, *address)) {
             return true;
         }
@@ -105,6 +104,24 @@ bool ocaml_function_uses(const struct ocaml_runtime *runtime, const char *functi
     for (heap_addr candidate; references_next(&references, &candidate);) {
         if (candidate.raw == variable.raw) {
             return true;
+        }
+    }
+    return false;
+}
+
+bool ocaml_has_set_flag(const struct ocaml_runtime *runtime, const char *function) {
+    /* movl $1, flag(%rip) */
+    static const uint8_t store[] = {0xc7, 0x05};
+    static const uint8_t one[OPERAND_BYTES] = {1};
+    const size_t length = sizeof store + OPERAND_BYTES + sizeof one;
+    struct references references;
+    references_start(&references, runtime, function);
+    for (size_t i = 0; i + length <= references.size; i++) {
+        const uint8_t *operand = references.code + i + sizeof store;
+        if (memcmp(references.code + i, store, sizeof store) == 0 &&
+            memcmp(operand + OPERAND_BYTES, one, sizeof one) == 0) {
+            heap_addr end = heap_addr_plus(references.start, i + length);
+            return (uint32_t)ocaml_probe(runtime, end, (uint64_t)ocaml_signed_32(operand)).raw == 1;
         }
     }
     return false;

@@ -24,6 +24,9 @@ heap_addr ocaml_static_variable(const struct ocaml_runtime *runtime, const char 
 bool ocaml_function_uses(const struct ocaml_runtime *runtime, const char *function,
                          heap_addr variable);
 
+/* Whether the first static int that `function` sets to 1 holds that now. */
+bool ocaml_has_set_flag(const struct ocaml_runtime *runtime, const char *function);
+
 /* The word at base + offset as an address, or 0 if it cannot be read. For guesses only. */
 heap_addr ocaml_probe(const struct ocaml_runtime *runtime, heap_addr base, uint64_t offset);
 

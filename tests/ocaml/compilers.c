@@ -48,14 +48,19 @@ static bool starts_with(const char *string, const char *start) {
     return strncmp(string, start, strlen(start)) == 0;
 }
 
-static const char *first_line(const char *output) {
-    return text("%.*s", (int)strcspn(output, "\n"), output);
+/* From the output of -config, which has a line of "name: value" for each. */
+static const char *setting(const char *configuration, const char *name) {
+    const char *label = text("\n%s: ", name);
+    const char *line = strstr(text("\n%s", configuration), label);
+    require(line);
+    const char *value = line + strlen(label);
+    return text("%.*s", (int)strcspn(value, "\n"), value);
 }
 
 static bool probe_compiler(struct ocaml_compiler *compiler) {
     const char *program = compiler->prefix ? text("%s/bin/ocamlopt", compiler->prefix) : "ocamlopt";
     struct outcome outcome =
-        run_with_input(ocaml_command(compiler, ".", ARGV(program, "-version")), NULL);
+        run_with_input(ocaml_command(compiler, ".", ARGV(program, "-config")), NULL);
     if (outcome.status != 0 && compiler->prefix) {
         fail_with("HEAPSCOPE_OCAML_PREFIXES names %s, where ocamlopt fails: %s", compiler->prefix,
                   outcome.err);
@@ -63,9 +68,9 @@ static bool probe_compiler(struct ocaml_compiler *compiler) {
     if (outcome.status != 0) {
         return false;
     }
-    compiler->version = first_line(outcome.out);
-    outcome = run_with_input(ocaml_command(compiler, ".", ARGV(program, "-where")), NULL);
-    compiler->library = first_line(outcome.out);
+    compiler->version = setting(outcome.out, "version");
+    compiler->library = setting(outcome.out, "standard_library");
+    compiler->is_flambda = strcmp(setting(outcome.out, "flambda"), "true") == 0;
     compiler->is_5 = compiler->version[0] >= '5';
     for (size_t i = 0; i < COUNT_OF(tested_series); i++) {
         compiler->is_tested |= starts_with(compiler->version, tested_series[i]);

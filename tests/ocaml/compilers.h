@@ -12,7 +12,8 @@ struct ocaml_compiler {
     const char *version;
     const char *library; /* the directory of its standard library */
     bool is_5;
-    bool is_tested; /* 4.13, 4.14 or 5.3, whose layouts heapscope has built in */
+    bool is_flambda; /* which lays out globals and closures in its own way */
+    bool is_tested;  /* 4.13, 4.14 or 5.3, whose layouts heapscope has built in */
 };
 
 /*

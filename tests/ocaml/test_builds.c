@@ -43,16 +43,24 @@ static void with_the_debugging_and_instrumented_runtimes(void **state) {
     }
 }
 
+static void assert_refused_after_shutdown(const char *const *argv) {
+    struct child child = child_start_ready(argv);
+    require(fputs("\n\n", child.input) >= 0 && fflush(child.input) == 0);
+    child_await(&child, "shut down");
+    assert_contains(expect_status(2, heapscope("check", take_core(&child))).err, "caml_shutdown");
+}
+
 static void as_a_library_in_a_c_program(void **state) {
     (void)state;
     FOR_EACH_OCAML(compiler) {
         const char *host = scratch_path("host");
         const char *library = scratch_path("library.so");
         expect_status(0, run("cc", "-o", host, fixture("host.c")));
-        ocaml_compile(compiler, "-output-obj", "-runtime-variant", "_pic", "-ccopt", "-fPIC", "-o",
-                      library, fixture("every_root_stubs.c"), fixture("every_root.ml"),
-                      fixture_for(compiler, "every_root"));
+        ocaml_compile(compiler, "-output-obj", "-runtime-variant", "_pic", "-ccopt",
+                      "-fPIC -Wl,-u,caml_startup", "-o", library, fixture("every_root_stubs.c"),
+                      fixture("every_root.ml"), fixture_for(compiler, "every_root"));
         match_runtime(ARGV(host, library));
+        assert_refused_after_shutdown(ARGV(host, library));
         if (compiler->is_tested) {
             match_runtime(ARGV(host, stripped_copy(library)));
         }
@@ -74,6 +82,22 @@ static void linked_statically(void **state) {
     }
 }
 
+static void with_the_symbols_of_a_module_hidden(void **state) {
+    (void)state;
+    static const char hiding[] = "{ local: camlPlain*; };";
+    const char *script = scratch_path("hiding.map");
+    write_file(script, hiding, strlen(hiding));
+    FOR_EACH_OCAML(compiler) {
+        if (compiler->is_tested) {
+            const char *option = text("-Wl,--version-script=%s", script);
+            struct child child = child_start_ready(ARGV(stripped_copy(
+                ocaml_compile_plain(compiler, "-ccopt", option, fixture("plain.ml")))));
+            assert_contains(expect_status(3, heapscope("check", take_core(&child))).out,
+                            "the symbols of some modules");
+        }
+    }
+}
+
 static void with_the_collector_tuned(void **state) {
     (void)state;
     static const char *const parameters[] = {"s=4k,h=4k,i=2k,o=20", "s=8M,b", "a=0,O=0", "a=1,c"};
@@ -91,6 +115,7 @@ int main(void) {
         cmocka_unit_test(as_a_library_in_a_c_program),
         cmocka_unit_test(at_a_fixed_address),
         cmocka_unit_test(linked_statically),
+        cmocka_unit_test(with_the_symbols_of_a_module_hidden),
         cmocka_unit_test(with_the_collector_tuned),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -35,7 +35,7 @@ static const struct value values[] = {
     {"constructor", "constructor #1 of 2", "(1, 2)", false},
     {"mutex", "custom _mutex", "", false},
     {"forced", "lazy, forced", "(1.)", false},
-    {"lazy", "lazy", "(<fun>)", false},
+    {"lazy", "lazy", "(<fun>)", true},
     {"exception", "exception Values.Refused?", "", true},
     {"constant", "exception Not_found", "", true},
     {"object", "object", "", true},
@@ -88,6 +88,11 @@ static void each_kind_of_value_has_its_name(void **state) {
         struct sample sample = take_sample(program_of(compiler));
         for (size_t i = 0; i < COUNT_OF(values); i++) {
             struct heap_object object = describe_at(sample.heap, sample.addresses[i]);
+            /* Flambda compiles a partial application to a copy of the function. */
+            if (compiler->is_flambda && strcmp(values[i].label, "partial") == 0) {
+                assert_contains(object.type, "closure Values.add_three");
+                continue;
+            }
             assert_string_equal(object.type, values[i].type);
             assert_contains(object.preview, values[i].preview);
         }
@@ -150,12 +155,45 @@ static void the_parts_of_a_container_are_named_after_it(void **state) {
 static void functions_keep_their_names_and_rough_lines_when_stripped(void **state) {
     (void)state;
     FOR_EACH_OCAML(compiler) {
-        if (compiler->is_tested) {
+        if (compiler->is_tested && !compiler->is_flambda) {
             struct sample sample = take_sample(stripped_copy(program_of(compiler)));
             assert_string_equal(describe_at(sample.heap, address_of(&sample, "partial")).type,
                                 "closure Values.add_three (near values.ml:11), partially applied");
             heap_close(sample.heap);
         }
+    }
+}
+
+static struct heap_root root_named(struct heap *heap, const char *name) {
+    for (size_t i = 0; i < heap_root_count(heap); i++) {
+        struct heap_error error;
+        struct heap_root root;
+        require(heap_root(heap, i, &root, &error));
+        if (strcmp(root.name, name) == 0) {
+            return root;
+        }
+    }
+    fail_with("no root is named %s", name);
+}
+
+/* The module's name has one letter, the shortest that a symbol can have. */
+static void globals_are_named_after_their_definitions_or_not_at_all(void **state) {
+    (void)state;
+    static const char *const variables[] = {
+        "G.cache?", "G.first?", "G.second?", "G.pair?",   "G.queue?",       "",
+        "",         "",         "",          "G.chosen?", "G.Inner.buffer?"};
+    FOR_EACH_OCAML(compiler) {
+        const char *program = ocaml_compile_plain(compiler, fixture("g.ml"));
+        struct child child =
+            child_start_ready(ARGV(compiler->is_tested ? stripped_copy(program) : program));
+        struct heap *heap = open_core(take_core(&child));
+        assert_sound(heap);
+        struct heap_root cache = root_named(heap, compiler->is_flambda ? "G.cache" : "G.(0)");
+        assert_string_equal(describe_at(heap, cache.value.raw).type, "Hashtbl?");
+        for (size_t i = 0; i < COUNT_OF(variables) && !compiler->is_flambda; i++) {
+            assert_string_equal(root_named(heap, text("G.(%zu)", i)).value.name, variables[i]);
+        }
+        heap_close(heap);
     }
 }
 
@@ -179,6 +217,7 @@ int main(void) {
         cmocka_unit_test(reachable_bytes_agree_with_reachable_words),
         cmocka_unit_test(the_parts_of_a_container_are_named_after_it),
         cmocka_unit_test(functions_keep_their_names_and_rough_lines_when_stripped),
+        cmocka_unit_test(globals_are_named_after_their_definitions_or_not_at_all),
         cmocka_unit_test(a_shared_buffer_is_counted_once_and_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -47,12 +47,21 @@ static heap_id find_mark(struct heap *heap, const char *mark) {
     fail_with("no block reads %s", preview);
 }
 
-static void assert_held(struct heap *heap, const struct holding *holding) {
+/* Flambda names globals where the others number them. */
+static const char *root_of(const struct ocaml_compiler *compiler, const struct holding *holding) {
+    const char *number = strstr(holding->root, ".(");
+    return compiler->is_flambda && number
+               ? text("%.*s.", (int)(number - holding->root), holding->root)
+               : holding->root;
+}
+
+static void assert_held(struct heap *heap, const struct ocaml_compiler *compiler,
+                        const struct holding *holding) {
     struct heap_error error;
     struct heap_path path;
     require(heap_path_to(heap, find_mark(heap, holding->mark), &path, &error));
     require(path.count > 0);
-    assert_contains(path.steps[0].label, holding->root);
+    assert_contains(path.steps[0].label, root_of(compiler, holding));
     heap_path_deinit(&path);
 }
 
@@ -62,7 +71,7 @@ static void assert_matches_runtime(struct heap *heap, const struct ocaml_compile
     assert_live_blocks(heap, live_blocks);
     for (size_t i = 0; i < COUNT_OF(holdings); i++) {
         if (compiler->is_5 || !holdings[i].needs_5) {
-            assert_held(heap, &holdings[i]);
+            assert_held(heap, compiler, &holdings[i]);
         }
     }
     heap_close(heap);
@@ -129,7 +138,7 @@ static void check_scenario(const struct ocaml_compiler *compiler, const char *sc
              scenario, argument));
     struct heap *heap = open_core(take_core(&child));
     assert_sound(heap);
-    assert_held(heap, &holding);
+    assert_held(heap, compiler, &holding);
     heap_close(heap);
 }
 
