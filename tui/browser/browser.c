@@ -2,6 +2,7 @@
 
 #include "views/views.h"
 
+#include <string.h>
 #include <sys/param.h>
 #include <time.h>
 
@@ -57,6 +58,7 @@ static void read_keys(struct browser *browser) {
     int64_t last_key = 0;
     while (!browser->is_done) {
         browser_begin_work(browser, false);
+        browser_notice_exit(browser);
         browser_draw(browser);
         int64_t due = work_is_due(browser, last_key);
         int wait = due == FOR_EVER ? FOR_EVER : (int)MAX(due - browser_now(), 0);
@@ -77,7 +79,12 @@ static bool open_targets(struct browser *browser, const struct target *earlier,
     browser_begin_work(browser, false);
     browser_draw(browser);
     browser_watch_process(browser);
-    if ((earlier && !(session->previous = browser_open_heap(browser, *earlier, error))) ||
+    if (earlier) {
+        char name[32];
+        session_compare_with(session, browser_open_heap(browser, *earlier, error),
+                             basename(target_name(*earlier, name)));
+    }
+    if ((earlier && !session->previous) ||
         !(session->heap = browser_open_heap(browser, session->target, error))) {
         return false;
     }

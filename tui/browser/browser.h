@@ -142,6 +142,7 @@ bool browser_compare_with(struct browser *browser, const char *typed, struct hea
 struct heap *browser_open_heap(struct browser *browser, struct target target,
                                struct heap_error *error);
 void browser_watch_process(struct browser *browser);
+void browser_notice_exit(struct browser *browser);
 bool browser_capture(struct browser *browser, struct heap_error *error);
 bool browser_toggle_automatic(struct browser *browser, struct heap_error *error);
 

@@ -93,7 +93,6 @@ bool browser_compare_with(struct browser *browser, const char *typed, struct hea
     if (!earlier) {
         return false;
     }
-    heap_close(browser->session.previous);
-    browser->session.previous = earlier;
+    heap_close(session_compare_with(&browser->session, earlier, basename(path.text)));
     return browser_open(browser, &(struct place){.type = &view_diff}, error);
 }

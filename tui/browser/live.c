@@ -34,6 +34,16 @@ void browser_watch_process(struct browser *browser) {
     browser->live.process = target.path ? -1 : (int)syscall(SYS_pidfd_open, target.pid, 0);
 }
 
+void browser_notice_exit(struct browser *browser) {
+    struct target target = browser->session.target;
+    struct pollfd process = {.fd = browser->live.process, .events = POLLIN};
+    if (!target.path &&
+        (poll(&process, 1, 0) > 0 || (kill(target.pid, 0) != 0 && errno == ESRCH))) {
+        browser->live.has_exited = true;
+        browser->live.is_automatic = false;
+    }
+}
+
 static bool need_process(struct browser *browser, struct heap_error *error) {
     struct live *live = &browser->live;
     struct target target = browser->session.target;
@@ -41,11 +51,7 @@ static bool need_process(struct browser *browser, struct heap_error *error) {
         return heap_fail(error, HEAP_ERROR_ARGUMENT,
                          "this is a file; open a process with --pid to capture it again");
     }
-    struct pollfd process = {.fd = live->process, .events = POLLIN};
-    if (poll(&process, 1, 0) > 0 || (kill(target.pid, 0) != 0 && errno == ESRCH)) {
-        live->has_exited = true;
-        live->is_automatic = false;
-    }
+    browser_notice_exit(browser);
     return !live->has_exited ||
            heap_fail(error, HEAP_ERROR_MISSING,
                      "process %d has exited; its last capture stays open", (int)target.pid);
@@ -110,7 +116,7 @@ bool browser_capture(struct browser *browser, struct heap_error *error) {
     struct session later = browser->session;
     struct view_stack views = {0};
     later.analysis = (struct analysis){0};
-    later.previous = browser->session.heap;
+    session_compare_with(&later, browser->session.heap, "the previous capture");
     later.heap = browser_open_heap(browser, later.target, error);
     bool captured = later.heap && catch_up(browser, &later, error) &&
                     reopen_views(browser, &later, &views, error);
@@ -132,7 +138,10 @@ bool browser_toggle_automatic(struct browser *browser, struct heap_error *error)
     }
     browser->live.is_automatic = !browser->live.is_automatic;
     browser->live.next_capture = browser_now();
-    browser_say(browser, INK_DIM, "Automatic refresh is %s.",
-                browser->live.is_automatic ? "on" : "off");
+    if (browser->live.is_automatic) {
+        browser_say(browser, INK_DIM, "Automatic refresh is on; Space turns it off.");
+    } else {
+        browser_say(browser, INK_DIM, "Automatic refresh is off.");
+    }
     return true;
 }

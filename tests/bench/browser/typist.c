@@ -1,11 +1,13 @@
 /*
- * Usage: bench-typist HEAPSCOPE CORE [KEYS...]
+ * Usage: bench-typist HEAPSCOPE CORE [NAME KEYS]...
  *
- * Runs the browser on an 80x24 terminal. Prints the milliseconds to its first screen, to an
- * overview that takes keys, and to the end of the analysis. Then, for each KEYS, which opens a
- * list, prints the microseconds that a moving key takes there.
+ * Runs the browser on an 80x24 terminal, and prints a name and a figure on each line: the
+ * milliseconds to its first screens and to the end of the analysis, then those that each KEYS take.
+ * If NAME starts with "key", the figure is instead the microseconds that a moving key takes in the
+ * list that KEYS open. Last come the microseconds of CPU that it uses in an idle second.
  */
 #include <pty.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +16,7 @@
 #include <unistd.h>
 
 enum {
+    PATIENCE_SECONDS = 120,
     ROUNDS = 3,   /* which, from both ends, stay short of the middle of 1,000 rows */
     OVERLAP = 32, /* more than the longest text awaited */
 };
@@ -71,11 +74,29 @@ static double time_keys(const char *keys) {
     return (milliseconds() - start) * 1e3 / (double)(ROUNDS * (strlen(keys) + 1));
 }
 
+/* Screens of new rows and single steps, from each end. */
+static double time_moving(void) {
+    double from_top = time_keys("\006\006\006\006\006\006\006\006jjjjjjjjkkkkkkkk");
+    type_and_wait("G");
+    double from_end = time_keys("\002\002\002\002\002\002\002\002kkkkkkkkjjjjjjjj");
+    return (from_top + from_end) / 2;
+}
+
+static double cpu_microseconds(pid_t process) {
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &used) != 0) {
+        die("the browser's CPU clock");
+    }
+    return (double)used.tv_sec * 1e6 + (double)used.tv_nsec / 1e3;
+}
+
 int main(int argc, char **argv) {
     if (argc < 3) {
-        fputs("usage: bench-typist HEAPSCOPE CORE [KEYS...]\n", stderr);
+        fputs("usage: bench-typist HEAPSCOPE CORE [NAME KEYS]...\n", stderr);
         return 2;
     }
+    alarm(PATIENCE_SECONDS);
     setenv("TERM", "xterm-256color", 1);
     setenv("LC_ALL", "C.UTF-8", 1);
     double start = milliseconds();
@@ -86,20 +107,25 @@ int main(int argc, char **argv) {
     if (browser <= 0) {
         die(argv[1]);
     }
-    const char *const milestones[] = {"Opening", "Verdict", "retained"};
+    const char *const milestones[][2] = {{"Opening", "first screen, ms"},
+                                         {"Verdict", "overview takes keys, ms"},
+                                         {"retained", "full analysis, ms"}};
     for (size_t index = 0; index < sizeof milestones / sizeof *milestones; index++) {
-        await_output(milestones[index]);
-        printf("%.1f ", milliseconds() - start);
+        await_output(milestones[index][0]);
+        printf("%s\t%.1f\n", milestones[index][1], milliseconds() - start);
     }
-    for (int index = 3; index < argc; index++) {
-        type_and_wait(argv[index]);
-        /* Screens of new rows and single steps, from each end. */
-        double from_top = time_keys("\006\006\006\006\006\006\006\006jjjjjjjjkkkkkkkk");
-        type_and_wait("G");
-        double from_end = time_keys("\002\002\002\002\002\002\002\002kkkkkkkkjjjjjjjj");
-        printf("%.1f ", (from_top + from_end) / 2);
+    for (int index = 3; index + 1 < argc; index += 2) {
+        start = milliseconds();
+        type_and_wait(argv[index + 1]);
+        bool moves = strncmp(argv[index], "key", 3) == 0;
+        printf("%s, %s\t%.1f\n", argv[index], moves ? "us" : "ms",
+               moves ? time_moving() : milliseconds() - start);
     }
-    puts("");
+    type_and_wait("O");
+    usleep(200000); /* for the pane to catch up */
+    double used = cpu_microseconds(browser);
+    sleep(1);
+    printf("CPU in an idle second, us\t%.1f\n", cpu_microseconds(browser) - used);
     type("Q");
     return waitpid(browser, NULL, 0) == browser ? 0 : 1;
 }

@@ -7,6 +7,13 @@
 #include <string.h>
 #include <sys/param.h>
 
+struct heap *session_compare_with(struct session *session, struct heap *earlier, const char *name) {
+    struct heap *replaced = session->previous;
+    session->previous = earlier;
+    snprintf(session->previous_name, sizeof session->previous_name, "%s", name);
+    return replaced;
+}
+
 static void record_sample(struct session *session) {
     struct history *history = &session->history;
     if (history->count == HISTORY_SIZE) {
@@ -19,6 +26,7 @@ static void record_sample(struct session *session) {
         .reachable_bytes = summary->reachable.bytes + summary->external_bytes,
         .collections = info.collections,
         .pause_nanoseconds = info.pause_nanoseconds,
+        .time = time(NULL),
     };
 }
 
@@ -75,8 +83,12 @@ static void paint_growth(struct painting *line, uint64_t before, uint64_t after)
 
 json_t *history_line(const struct history *history, int width) {
     enum {
-        TEXT_COLUMNS = 66
+        TEXT_COLUMNS = 66,
+        CLOCK_FROM_WIDTH = 100,
+        CLOCK_COLUMNS = 15,
     };
+    bool has_clock = width >= CLOCK_FROM_WIDTH;
+    width -= has_clock ? CLOCK_COLUMNS : 0;
     size_t count = MIN(history->count, (size_t)MAX((width - TEXT_COLUMNS) / 2, 2));
     const struct sample *shown = history->samples + history->count - count;
     const struct sample *last = &shown[count - 1];
@@ -103,6 +115,11 @@ json_t *history_line(const struct history *history, int width) {
     paint(&line, INK_STRONG, " %s", format_count(last->collections).text);
     paint(&line, INK_DIM, " %s pause ", glyph("──", "--"));
     paint(&line, INK_STRONG, "%.1f ms ", (double)last->pause_nanoseconds / 1e6);
+    char clock[16];
+    if (has_clock &&
+        strftime(clock, sizeof clock, "%T", localtime_r(&last->time, &(struct tm){0}))) {
+        paint(&line, INK_DIM, "%s at %s ", glyph("──", "--"), clock);
+    }
     return painting_finish(&line);
 }
 

@@ -8,6 +8,8 @@
 #include <heap/check.h>
 #include <heap/leaks.h>
 
+#include <time.h>
+
 /* The analyses behind the overview, in the order in which they run. */
 enum stage {
     STAGE_SUMMARY,
@@ -33,6 +35,7 @@ struct sample {
     uint64_t reachable_bytes;
     uint64_t collections;
     uint64_t pause_nanoseconds;
+    time_t time;
 };
 
 enum {
@@ -49,11 +52,15 @@ struct session {
     struct target target;
     struct heap *heap;     /* NULL while the first is being opened */
     struct heap *previous; /* what a diff compares it with, or NULL */
+    char previous_name[HEAP_NAME_SIZE];
     struct analysis analysis;
     struct history history;
     bool is_paused;    /* the reader cancelled the analysis */
     bool is_scrolling; /* so panes leave out paths, whose cost grows with the heap */
 };
+
+/* `name` says what `earlier` is. Returns the heap that it replaces. */
+struct heap *session_compare_with(struct session *session, struct heap *earlier, const char *name);
 
 /* Runs the next stage. False only if it was cancelled: any other failure is recorded. */
 bool session_advance(struct session *session, struct heap_error *error);

@@ -153,6 +153,7 @@ static bool build_diff(struct page *page, const struct place *place, const struc
         return heap_fail(error, HEAP_ERROR_ARGUMENT,
                          "nothing to compare with: open two files, or type :diff EARLIER-FILE");
     }
+    page_add_line(page, TONE_STRONG, NO_LINK, "What grew since %s", session->previous_name);
     return page_diff(page, session->previous, session->heap, error);
 }
 

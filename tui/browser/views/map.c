@@ -75,10 +75,10 @@ static bool part_row(const struct table *table, size_t index, struct row *row,
 
 typedef VECTOR(struct block_part) block_parts;
 
-static bool is_live_in(const struct heap_block *block, uint64_t part, uint64_t parts) {
-    uint64_t end = block->range.size * (part + 1) / parts;
-    for (uint64_t line = block->range.size * part / parts / MAX(block->line_bytes, 1U);
-         line < block->line_count && line * block->line_bytes < end; line++) {
+/* Whether anything reachable lies in the `size` bytes from `offset`. */
+static bool is_live_in(const struct heap_block *block, uint64_t offset, uint64_t size) {
+    for (uint64_t line = offset / MAX(block->line_bytes, 1U);
+         line < block->line_count && line * block->line_bytes < offset + size; line++) {
         if (block->lines[line] & HEAP_LINE_REACHABLE) {
             return true;
         }
@@ -88,19 +88,20 @@ static bool is_live_in(const struct heap_block *block, uint64_t part, uint64_t p
 
 /* What is reachable in a large block is spread evenly over the tiles that have any of it. */
 static bool add_parts(block_parts *parts, size_t index, const struct heap_block *block) {
-    uint64_t count = MIN(MAX(block->range.size / TILE_BYTES, 1U), MOST_TILES_FOR_A_BLOCK);
+    uint64_t size = block->range.size;
+    uint64_t step = roundup(size / MOST_TILES_FOR_A_BLOCK + 1, (uint64_t)TILE_BYTES);
     uint64_t live_bytes = 0;
-    for (uint64_t done = 0; done < count; done++) {
-        live_bytes += is_live_in(block, done, count) ? block->range.size / count : 0;
+    for (uint64_t offset = 0; offset < size; offset += step) {
+        live_bytes += is_live_in(block, offset, step) ? MIN(step, size - offset) : 0;
     }
     double occupancy = MIN((double)block->reachable.bytes / (double)MAX(live_bytes, 1U), 1);
-    for (uint64_t done = 0; done < count; done++) {
+    for (uint64_t offset = 0; offset < size; offset += step) {
         struct block_part part = {
             .block = index,
-            .address = heap_addr_plus(block->range.start, block->range.size / count / 8 * 8 * done),
+            .address = heap_addr_plus(block->range.start, offset),
             .kind = block->kind,
-            .occupancy = is_live_in(block, done, count) ? occupancy : 0,
-            .continues = done + 1 < count,
+            .occupancy = is_live_in(block, offset, step) ? occupancy : 0,
+            .continues = size - offset > step,
         };
         if (!vector_push(parts, part)) {
             return false;
