@@ -2,9 +2,9 @@
  * Usage: bench-typist HEAPSCOPE CORE [NAME KEYS]...
  *
  * Runs the browser on an 80x24 terminal, and prints a name and a figure on each line: the
- * milliseconds to its first screens and to the end of the analysis, then those that each KEYS take.
- * If NAME starts with "key", the figure is instead the microseconds that a moving key takes in the
- * list that KEYS open. Last come the microseconds of CPU that it uses in an idle second.
+ * milliseconds to its first screens and to the end of the analysis, the CPU that it then uses in an
+ * idle second, and the milliseconds that each KEYS take. If NAME starts with "key", the figure is
+ * instead the microseconds that a moving key takes in the list that KEYS open.
  */
 #include <pty.h>
 #include <stdbool.h>
@@ -17,6 +17,7 @@
 
 enum {
     PATIENCE_SECONDS = 120,
+    OUTLINE_MICROSECONDS = 1000000, /* it comes last, and out of sight */
     ROUNDS = 3,   /* which, from both ends, stay short of the middle of 1,000 rows */
     OVERLAP = 32, /* more than the longest text awaited */
 };
@@ -114,6 +115,10 @@ int main(int argc, char **argv) {
         await_output(milestones[index][0]);
         printf("%s\t%.1f\n", milestones[index][1], milliseconds() - start);
     }
+    usleep(OUTLINE_MICROSECONDS);
+    double used = cpu_microseconds(browser);
+    sleep(1);
+    printf("CPU in an idle second, us\t%.1f\n", cpu_microseconds(browser) - used);
     for (int index = 3; index + 1 < argc; index += 2) {
         start = milliseconds();
         type_and_wait(argv[index + 1]);
@@ -121,11 +126,6 @@ int main(int argc, char **argv) {
         printf("%s, %s\t%.1f\n", argv[index], moves ? "us" : "ms",
                moves ? time_moving() : milliseconds() - start);
     }
-    type_and_wait("O");
-    usleep(200000); /* for the pane to catch up */
-    double used = cpu_microseconds(browser);
-    sleep(1);
-    printf("CPU in an idle second, us\t%.1f\n", cpu_microseconds(browser) - used);
     type("Q");
     return waitpid(browser, NULL, 0) == browser ? 0 : 1;
 }
