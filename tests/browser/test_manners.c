@@ -275,6 +275,20 @@ static void keys_may_run_ahead_of_the_analysis(void **state) {
     quit_browser();
 }
 
+/* The keys never pause for long, so an analysis that gave way to them would not resume. */
+static void objects_can_be_read_during_the_analysis(void **state) {
+    (void)state;
+    terminal_run(80, 24, ARGV(built_path("tui/heapscope"), large_snapshot()));
+    glimpse("Verdict");
+    for (int round = 0; !strstr(screen_in_color(), "Retains"); round++) {
+        assert_true(round < 3000);
+        press("O", "o", "Enter", "j", "d", "h", "k", "Enter", "NPage", "]", "[");
+    }
+    press("O");
+    see_selected("cache.pending_traces");
+    quit_browser();
+}
+
 static void long_work_shows_progress_and_can_be_cancelled(void **state) {
     (void)state;
     browse(large_snapshot());
@@ -302,6 +316,7 @@ int main(void) {
         cmocka_unit_test(an_incomplete_dump_has_a_banner_everywhere),
         cmocka_unit_test(the_terminal_is_restored),
         cmocka_unit_test(keys_may_run_ahead_of_the_analysis),
+        cmocka_unit_test(objects_can_be_read_during_the_analysis),
         cmocka_unit_test(long_work_shows_progress_and_can_be_cancelled),
         cmocka_unit_test(it_sleeps_when_idle),
         cmocka_unit_test(without_a_terminal_it_prints_the_summary),

@@ -33,7 +33,7 @@ void browser_move(struct browser *browser, enum action action) {
     struct view *view = browser_view(browser);
     struct listing *listing = &view->listing;
     view->was_moved |= action != ACTION_NONE;
-    browser->session.is_scrolling = true;
+    browser->session.omits_paths = true;
     switch (action) {
     case ACTION_UP:
     case ACTION_DOWN:
@@ -197,6 +197,7 @@ static bool click(struct browser *browser, struct input input, struct heap_error
         return follow(browser, error);
     }
     view->listing.cursor = hit->value;
+    browser->session.omits_paths = true;
     view->was_moved = true;
     return true;
 }

@@ -9,7 +9,7 @@
 enum {
     /* How long the reader must pause before work that gave way starts again. */
     QUIET_MILLISECONDS = 250,
-    SCROLL_MILLISECONDS = 80,
+    PATH_MILLISECONDS = 50,
     FOR_EVER = -1,
 };
 
@@ -23,13 +23,21 @@ static bool wants_analysis(const struct browser *browser) {
     return browser->session.analysis.next < STAGE_COUNT && !browser->session.is_paused;
 }
 
+/* Paths come with the suspects, so until then there are none to add. */
+static bool wants_paths(const struct browser *browser) {
+    return browser->session.omits_paths && session_knows(&browser->session, STAGE_SUSPECTS);
+}
+
 /* When work should next be done unasked; FOR_EVER if there is none. */
 static int64_t work_is_due(const struct browser *browser, int64_t last_key) {
-    if (browser->session.is_scrolling) {
-        return last_key + SCROLL_MILLISECONDS;
+    if (wants_paths(browser)) {
+        return last_key + PATH_MILLISECONDS;
     }
     if (wants_analysis(browser)) {
-        return last_key + QUIET_MILLISECONDS;
+        bool can_share = session_can_lend_heap(&browser->session) &&
+                         browser_view(browser)->place.type->is_light &&
+                         browser->prompt.action != ACTION_FILTER;
+        return last_key + (can_share ? 0 : QUIET_MILLISECONDS);
     }
     if (browser->live.is_automatic && browser->prompt.action == ACTION_NONE) {
         return MAX(browser->live.next_capture, last_key + QUIET_MILLISECONDS);
@@ -37,10 +45,20 @@ static int64_t work_is_due(const struct browser *browser, int64_t last_key) {
     return FOR_EVER;
 }
 
+static void add_paths_to_pane(struct browser *browser) {
+    struct view *view = browser_view(browser);
+    struct session with_paths = browser->session;
+    struct heap_error error;
+    with_paths.omits_paths = false;
+    browser_begin_work(browser, true);
+    bool is_ready = browser->hides_pane || view_rehearse_pane(view, &with_paths, &error);
+    browser->session.omits_paths = browser->work.interruption == INTERRUPTION_GAVE_WAY;
+    view->has_pane_for_cursor &= !is_ready;
+}
+
 static void work_in_background(struct browser *browser) {
-    if (browser->session.is_scrolling) {
-        browser->session.is_scrolling = false;
-        browser_view(browser)->has_pane_for_cursor = false;
+    if (wants_paths(browser)) {
+        add_paths_to_pane(browser);
         return;
     }
     struct heap_error error;

@@ -30,6 +30,7 @@ struct work {
     bool is_suspended;   /* a key is being served from inside it */
     bool was_in_the_way; /* of that key */
     enum interruption interruption;
+    int64_t start;
     int64_t next_look; /* at the screen and keyboard */
 
     const char *activity; /* NULL unless progress is being shown */

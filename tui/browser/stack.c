@@ -21,8 +21,10 @@ static struct view *open_view(struct browser *browser, const struct place *place
         (void)heap_fail(error, HEAP_ERROR_CANCELLED, "cancelled");
         return NULL;
     }
-    browser->session.is_scrolling = false;
-    return view_open(place, &browser->session, error);
+    browser->session.omits_paths = false;
+    struct view *view = view_open(place, &browser->session, error);
+    browser->session.omits_paths = true;
+    return view;
 }
 
 bool browser_open(struct browser *browser, const struct place *place, struct heap_error *error) {

@@ -5,14 +5,15 @@
 
 enum {
     /* Work that is over sooner is not worth a progress bar. */
-    FIRST_LOOK_MILLISECONDS = 60,
-    LOOK_MILLISECONDS = 25,
+    BAR_MILLISECONDS = 60,
+    LOOK_MILLISECONDS = 15,
 };
 
 void browser_begin_work(struct browser *browser, bool in_background) {
     browser->work = (struct work){
         .in_background = in_background,
-        .next_look = browser_now() + FIRST_LOOK_MILLISECONDS,
+        .start = browser_now(),
+        .next_look = browser_now() + LOOK_MILLISECONDS,
     };
 }
 
@@ -124,7 +125,7 @@ bool browser_progress(void *context, const char *activity, uint64_t done, uint64
     if (work->interruption == INTERRUPTION_NONE && !work->is_suspended &&
         browser_now() >= work->next_look) {
         work->is_suspended = true;
-        work->activity = activity;
+        work->activity = browser_now() >= work->start + BAR_MILLISECONDS ? activity : NULL;
         work->fraction = total > 0 ? (double)done / (double)total : -1;
         browser_draw_status(browser);
         struct input input;
@@ -142,8 +143,7 @@ bool browser_progress(void *context, const char *activity, uint64_t done, uint64
 
 bool browser_analyse(struct browser *browser, struct heap_error *error) {
     struct session *session = &browser->session;
-    /* After this stage, even a light view asks the analyses about its objects. */
-    browser->work.lends_heap = session->analysis.next <= STAGE_SUSPECTS;
+    browser->work.lends_heap = session_can_lend_heap(session);
     bool advanced = session_advance(session, error);
     if (!advanced && browser->work.interruption == INTERRUPTION_GAVE_WAY) {
         return false;

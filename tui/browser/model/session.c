@@ -63,6 +63,11 @@ bool session_knows(const struct session *session, enum stage stage) {
     return session->analysis.next > stage && !session->analysis.failed[stage];
 }
 
+/* After the suspects, even a light view asks for paths and retained sizes. */
+bool session_can_lend_heap(const struct session *session) {
+    return session->analysis.next <= STAGE_SUSPECTS;
+}
+
 /* Scaled from `floor` to the largest value. */
 static void paint_sparkline(struct painting *line, enum ink ink, const uint64_t *values,
                             size_t count, uint64_t floor) {

@@ -55,8 +55,8 @@ struct session {
     char previous_name[HEAP_NAME_SIZE];
     struct analysis analysis;
     struct history history;
-    bool is_paused;    /* the reader cancelled the analysis */
-    bool is_scrolling; /* so panes leave out paths, whose cost grows with the heap */
+    bool is_paused;   /* the reader cancelled the analysis */
+    bool omits_paths; /* from panes until the reader pauses, since they can take a search */
 };
 
 /* `name` says what `earlier` is. Returns the heap that it replaces. */
@@ -65,6 +65,9 @@ struct heap *session_compare_with(struct session *session, struct heap *earlier,
 /* Runs the next stage. False only if it was cancelled: any other failure is recorded. */
 bool session_advance(struct session *session, struct heap_error *error);
 bool session_knows(const struct session *session, enum stage stage);
+
+/* Whether light views can be used in the middle of the next stage. */
+bool session_can_lend_heap(const struct session *session);
 
 /* The size of the heap over time, its growth, the collections and the last pause. */
 json_t *history_line(const struct history *history, int width);

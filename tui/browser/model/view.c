@@ -63,26 +63,40 @@ const struct row *view_selected_row(struct view *view) {
     return listing_row(&view->listing, view->listing.cursor);
 }
 
+static bool has_pane_for(const struct view *view, const struct row *row) {
+    return row && (row->link.kind != LINK_NONE || view->place.type->pane);
+}
+
+static bool build_pane(struct page *page, struct view *view, const struct row *row,
+                       const struct session *session, struct heap_error *error) {
+    const struct view_type *type = view->place.type;
+    return (type->pane ? type->pane : pane_of_link)(page, view, row, session, error);
+}
+
 void view_update_pane(struct view *view, const struct session *session) {
     if (view->has_pane_for_cursor && view->pane_item == view->listing.cursor) {
         return;
     }
     listing_deinit(&view->pane);
     const struct row *row = view_selected_row(view);
-    bool needs_heap = row && (row->link.kind != LINK_NONE || view->place.type->pane);
     view->has_pane_for_cursor = !view->listing.is_frozen;
     view->pane_item = view->listing.cursor;
     if (view->listing.is_frozen) {
-        view->listing.missed_a_row |= needs_heap;
-    } else if (needs_heap) {
-        const struct view_type *type = view->place.type;
+        view->listing.missed_a_row |= has_pane_for(view, row);
+    } else if (has_pane_for(view, row)) {
         struct heap_error error;
-        if (!(type->pane ? type->pane : pane_of_link)(&view->pane.page, view, row, session,
-                                                      &error)) {
+        if (!build_pane(&view->pane.page, view, row, session, &error)) {
             page_add_line(&view->pane.page, TONE_BAD, NO_LINK, "%s", error.message);
         }
         listing_index(&view->pane);
     }
+}
+
+bool view_rehearse_pane(struct view *view, const struct session *session,
+                        struct heap_error *error) {
+    AUTO_PAGE struct page page = {0};
+    const struct row *row = view_selected_row(view);
+    return !has_pane_for(view, row) || build_pane(&page, view, row, session, error);
 }
 
 heap_addr row_address(const struct row *row, const char *key) {

@@ -72,6 +72,9 @@ const struct row *view_selected_row(struct view *view);
 /* Rebuilds the pane if the cursor has moved. A failure is shown in the pane. */
 void view_update_pane(struct view *view, const struct session *session);
 
+/* Builds the pane and discards it, so that the heap has made any long search beforehand. */
+bool view_rehearse_pane(struct view *view, const struct session *session, struct heap_error *error);
+
 /* The address under `key`, or 0. */
 heap_addr row_address(const struct row *row, const char *key);
 

@@ -44,9 +44,9 @@ bool page_add_holding(struct page *page, const struct session *session, heap_id 
     char lead[80];
     snprintf(lead, sizeof lead, "Retains %s (%.1f%%)%s", format_bytes(retention.bytes).text,
              100 * (double)retention.bytes / (double)MAX(total, 1U),
-             session->is_scrolling ? "" : "; held by");
-    json_t *path = session->is_scrolling ? value_or_fail(json_array(), error)
-                                         : value_path_to(session->heap, object, error);
+             session->omits_paths ? "" : "; held by");
+    json_t *path = session->omits_paths ? value_or_fail(json_array(), error)
+                                        : value_path_to(session->heap, object, error);
     if (path) {
         pane_add_path(page, lead, path);
     }
