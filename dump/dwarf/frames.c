@@ -133,15 +133,16 @@ static void load_table(const struct dump *dump, const struct elf_file *file, uin
     }
     dwarf_set_frame_rule_table_size(table->reader->debug, COLUMN_LIMIT);
     dwarf_set_frame_cfa_value(table->reader->debug, DW_FRAME_CFA_COL3);
-    if ((key == WHOLE_DEBUG_FRAME ? dwarf_get_fde_list : dwarf_get_fde_list_eh)(
-            table->reader->debug, &table->cies, &table->cie_count, &table->fdes, &table->fde_count,
-            NULL) != DW_DLV_OK) {
+    if (!DWARF_CALL(table->reader,
+                    (key == WHOLE_DEBUG_FRAME ? dwarf_get_fde_list : dwarf_get_fde_list_eh),
+                    table->reader->debug, &table->cies, &table->cie_count, &table->fdes,
+                    &table->fde_count)) {
         table->fdes = NULL;
     }
 }
 
-static Dwarf_Fde find_in(const struct dump *dump, struct module_dwarf *dwarf,
-                         const struct elf_file *file, uint64_t key, uint64_t linked) {
+static struct frame_entry find_in(const struct dump *dump, struct module_dwarf *dwarf,
+                                  const struct elf_file *file, uint64_t key, uint64_t linked) {
     bool is_new;
     struct frame_table *table =
         dump_dwarf_kept(dump, &dwarf->frame_tables, key, sizeof *table, &is_new);
@@ -151,20 +152,23 @@ static Dwarf_Fde find_in(const struct dump *dump, struct module_dwarf *dwarf,
     Dwarf_Fde fde;
     Dwarf_Addr low;
     Dwarf_Addr high;
-    bool is_found = table && table->fdes &&
-                    dwarf_get_fde_at_pc(table->fdes, linked, &fde, &low, &high, NULL) == DW_DLV_OK;
-    return is_found ? fde : NULL;
+    bool is_found =
+        table && table->fdes &&
+        DWARF_CALL(table->reader, dwarf_get_fde_at_pc, table->fdes, linked, &fde, &low, &high);
+    return is_found ? (struct frame_entry){table->reader, fde} : (struct frame_entry){0};
 }
 
-Dwarf_Fde dump_dwarf_frame_entry(const struct dump *dump, struct module *module, uint64_t linked) {
+struct frame_entry dump_dwarf_frame_entry(const struct dump *dump, struct module *module,
+                                          uint64_t linked) {
     struct module_dwarf *dwarf = dump_dwarf_state(dump, module);
-    if (!dwarf) {
-        return NULL;
-    }
     const struct elf_file *file = dump_module_file(dump, module);
-    Dwarf_Fde fde =
-        file ? find_in(dump, dwarf, file, indexed_entry(&file->image, linked), linked) : NULL;
-    return fde
-               ?: find_in(dump, dwarf, dump_module_debug_file(dump, module) ?: file,
-                          WHOLE_DEBUG_FRAME, linked);
+    struct frame_entry entry = {0};
+    if (dwarf && file) {
+        entry = find_in(dump, dwarf, file, indexed_entry(&file->image, linked), linked);
+    }
+    if (dwarf && !entry.fde) {
+        file = dump_module_debug_file(dump, module) ?: file;
+        entry = find_in(dump, dwarf, file, WHOLE_DEBUG_FRAME, linked);
+    }
+    return entry;
 }

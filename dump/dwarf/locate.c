@@ -28,16 +28,16 @@ static Dwarf_Off die_containing(const die_range_list *ranges, heap_addr address)
     return found ? found->die : 0;
 }
 
-static uint64_t base_of(Dwarf_Die unit) {
+static uint64_t base_of(struct die unit) {
     Dwarf_Addr base;
-    return dwarf_lowpc(unit, &base, NULL) == DW_DLV_OK ? base : 0;
+    return DIE_CALL(unit, dwarf_lowpc, &base) ? base : 0;
 }
 
 static void read_aranges(struct module_dwarf *dwarf) {
     Dwarf_Debug debug = dwarf->reader->debug;
     Dwarf_Arange *entries;
     Dwarf_Signed count;
-    if (dwarf_get_aranges(debug, &entries, &count, NULL) != DW_DLV_OK) {
+    if (!DWARF_CALL(dwarf->reader, dwarf_get_aranges, debug, &entries, &count)) {
         return;
     }
     for (Dwarf_Signed i = 0; i < count; i++) {
@@ -45,8 +45,8 @@ static void read_aranges(struct module_dwarf *dwarf) {
         Dwarf_Unsigned size;
         Dwarf_Addr start;
         Dwarf_Off die;
-        if (dwarf_get_arange_info_b(entries[i], &segment, &segment, &start, &size, &die, NULL) ==
-                DW_DLV_OK &&
+        if (DWARF_CALL(dwarf->reader, dwarf_get_arange_info_b, entries[i], &segment, &segment,
+                       &start, &size, &die) &&
             start != 0 && size > 0 &&
             !vector_push(&dwarf->unit_ranges, (struct die_range){{{start}, size}, die})) {
             dump_note_no_memory(dwarf->reader->dump);
@@ -68,41 +68,37 @@ Dwarf_Off dump_dwarf_unit_containing(struct module_dwarf *dwarf, heap_addr addre
         const struct dwarf_unit *unit;
         for (size_t i = 0; (unit = dump_dwarf_unit(dwarf, i)); i++) {
             AUTO_DIE die = dump_die_at(dwarf->reader, unit->die);
-            if (die) {
-                dump_die_ranges(dwarf->reader, die, base_of(die), &dwarf->unit_ranges);
-            }
+            dump_die_ranges(die, base_of(die), &dwarf->unit_ranges);
         }
         vector_sort(&dwarf->unit_ranges, dump_compare_ranges);
     }
     return die_containing(&dwarf->unit_ranges, address);
 }
 
-static void read_functions(const struct dwarf_reader *reader, Dwarf_Die parent, int depth,
-                           struct unit_code *unit) {
-    FOR_EACH_CHILD (reader, child, parent) {
+static void read_functions(struct die parent, int depth, struct unit_code *unit) {
+    FOR_EACH_CHILD (child, parent) {
         Dwarf_Half tag = dump_die_tag(child);
         if (tag == DW_TAG_subprogram) {
-            dump_die_ranges(reader, child, unit->base, &unit->functions);
+            dump_die_ranges(child, unit->base, &unit->functions);
         } else if (tag == DW_TAG_namespace && depth < DWARF_DEPTH_LIMIT) {
-            read_functions(reader, child, depth + 1, unit);
+            read_functions(child, depth + 1, unit);
         }
     }
 }
 
-static bool read_files(const struct dwarf_reader *reader, Dwarf_Die die, Dwarf_Unsigned version,
-                       struct unit_code *unit) {
+static bool read_files(struct die die, Dwarf_Unsigned version, struct unit_code *unit) {
     char **paths;
     Dwarf_Signed count;
-    if (dwarf_srcfiles(die, &paths, &count, NULL) != DW_DLV_OK) {
+    if (!DIE_CALL(die, dwarf_srcfiles, &paths, &count)) {
         return true;
     }
     /* Before DWARF 5, files are numbered from 1. */
     bool fits = version >= 5 || vector_push(&unit->files, NULL);
     for (Dwarf_Signed i = 0; i < count; i++) {
-        fits = fits && vector_push(&unit->files, dump_keep_string(reader->dump, paths[i]));
-        dwarf_dealloc(reader->debug, paths[i], DW_DLA_STRING);
+        fits = fits && vector_push(&unit->files, dump_keep_string(die.reader->dump, paths[i]));
+        dwarf_dealloc(die.reader->debug, paths[i], DW_DLA_STRING);
     }
-    dwarf_dealloc(reader->debug, paths, DW_DLA_LIST);
+    dwarf_dealloc(die.reader->debug, paths, DW_DLA_LIST);
     return fits;
 }
 
@@ -110,19 +106,18 @@ static bool read_files(const struct dwarf_reader *reader, Dwarf_Die die, Dwarf_U
  * libdwarf 20210528 starts each DWARF 5 sequence in file 0, where the standard says 1. Only clang
  * ever names file 0, so in other units that is what a 0 stands for.
  */
-static uint32_t meaning_of_file_zero(Dwarf_Die unit) {
+static uint32_t meaning_of_file_zero(struct die unit) {
 #ifdef DW_LIBDWARF_VERSION_MAJOR
     (void)unit;
     return 0;
 #else
-    char *producer;
-    bool is_named = dwarf_die_text(unit, DW_AT_producer, &producer, NULL) == DW_DLV_OK;
-    return is_named && strstr(producer, "clang") ? 0 : 1;
+    return strstr(dump_die_text(unit, DW_AT_producer) ?: "", "clang") ? 0 : 1;
 #endif
 }
 
 /* Each row lasts until the next of its sequence. */
-static bool read_rows(Dwarf_Die die, Dwarf_Line *rows, Dwarf_Signed count, struct unit_code *unit) {
+static bool read_rows(struct die die, Dwarf_Line *rows, Dwarf_Signed count,
+                      struct unit_code *unit) {
     uint32_t file_zero = meaning_of_file_zero(die);
     struct line_range open = {0};
     bool is_first = true;
@@ -132,10 +127,10 @@ static bool read_rows(Dwarf_Die die, Dwarf_Line *rows, Dwarf_Signed count, struc
         Dwarf_Unsigned line;
         Dwarf_Unsigned file;
         Dwarf_Bool ends_sequence;
-        if (dwarf_lineaddr(rows[i], &address, NULL) != DW_DLV_OK ||
-            dwarf_lineno(rows[i], &line, NULL) != DW_DLV_OK ||
-            dwarf_line_srcfileno(rows[i], &file, NULL) != DW_DLV_OK ||
-            dwarf_lineendsequence(rows[i], &ends_sequence, NULL) != DW_DLV_OK) {
+        if (!DWARF_CALL(die.reader, dwarf_lineaddr, rows[i], &address) ||
+            !DWARF_CALL(die.reader, dwarf_lineno, rows[i], &line) ||
+            !DWARF_CALL(die.reader, dwarf_line_srcfileno, rows[i], &file) ||
+            !DWARF_CALL(die.reader, dwarf_lineendsequence, rows[i], &ends_sequence)) {
             break;
         }
         if (is_first) {
@@ -152,18 +147,18 @@ static bool read_rows(Dwarf_Die die, Dwarf_Line *rows, Dwarf_Signed count, struc
     return true;
 }
 
-static void read_lines(const struct dwarf_reader *reader, Dwarf_Die die, struct unit_code *unit) {
+static void read_lines(struct die die, struct unit_code *unit) {
     Dwarf_Unsigned version;
     Dwarf_Small table_count;
     Dwarf_Line_Context context;
-    if (dwarf_srclines_b(die, &version, &table_count, &context, NULL) != DW_DLV_OK) {
+    if (!DIE_CALL(die, dwarf_srclines_b, &version, &table_count, &context)) {
         return;
     }
     Dwarf_Line *rows;
     Dwarf_Signed count;
-    if (dwarf_srclines_from_linecontext(context, &rows, &count, NULL) == DW_DLV_OK &&
-        !(read_rows(die, rows, count, unit) && read_files(reader, die, version, unit))) {
-        dump_note_no_memory(reader->dump);
+    if (DWARF_CALL(die.reader, dwarf_srclines_from_linecontext, context, &rows, &count) &&
+        !(read_rows(die, rows, count, unit) && read_files(die, version, unit))) {
+        dump_note_no_memory(die.reader->dump);
     }
     dwarf_srclines_dealloc_b(context);
 }
@@ -173,11 +168,11 @@ static const struct unit_code *unit_code_at(struct module_dwarf *dwarf, heap_add
     bool is_new;
     struct unit_code *unit =
         dump_dwarf_kept(dwarf->reader->dump, &dwarf->units, offset, sizeof *unit, &is_new);
-    AUTO_DIE die = is_new ? dump_die_at(dwarf->reader, offset) : NULL;
-    if (die) {
+    AUTO_DIE die = dump_die_at(dwarf->reader, is_new ? offset : 0);
+    if (die.handle) {
         unit->base = base_of(die);
-        read_functions(dwarf->reader, die, 0, unit);
-        read_lines(dwarf->reader, die, unit);
+        read_functions(die, 0, unit);
+        read_lines(die, unit);
         vector_sort(&unit->functions, dump_compare_ranges);
         vector_sort(&unit->lines, dump_compare_ranges);
     }
@@ -190,25 +185,25 @@ static const char *file_named(const struct unit_code *unit, uint64_t number) {
 
 /* The functions around an address, outermost first. Each is at its call of the next. */
 struct inline_chain {
-    const struct dwarf_reader *reader;
+    struct dwarf_reader *reader;
     const struct unit_code *unit;
     heap_addr address;
     struct dump_location links[DWARF_DEPTH_LIMIT + 1];
     size_t count;
 };
 
-static bool covers(const struct inline_chain *chain, Dwarf_Die die) {
+static bool covers(const struct inline_chain *chain, struct die die) {
     AUTO_FREE die_range_list ranges = {0};
-    dump_die_ranges(chain->reader, die, chain->unit->base, &ranges);
+    dump_die_ranges(die, chain->unit->base, &ranges);
     vector_sort(&ranges, dump_compare_ranges);
     return die_containing(&ranges, chain->address) != 0;
 }
 
-static bool descend(struct inline_chain *chain, Dwarf_Die parent, int depth) {
+static bool descend(struct inline_chain *chain, struct die parent, int depth) {
     if (depth == DWARF_DEPTH_LIMIT) {
         return false;
     }
-    FOR_EACH_CHILD (chain->reader, child, parent) {
+    FOR_EACH_CHILD (child, parent) {
         Dwarf_Half tag = dump_die_tag(child);
         /* A block's own ranges need not cover all that was inlined in it. */
         if (tag == DW_TAG_lexical_block && descend(chain, child, depth + 1)) {
@@ -221,7 +216,7 @@ static bool descend(struct inline_chain *chain, Dwarf_Die parent, int depth) {
             dump_die_number(child, DW_AT_call_line, &line);
             chain->links[chain->count - 1].file = file_named(chain->unit, file);
             chain->links[chain->count - 1].line = (uint32_t)line;
-            chain->links[chain->count++].function = dump_die_name(chain->reader, child);
+            chain->links[chain->count++].function = dump_die_name(child);
             descend(chain, child, depth + 1);
             return true;
         }
@@ -232,8 +227,8 @@ static bool descend(struct inline_chain *chain, Dwarf_Die parent, int depth) {
 static void read_chain(struct inline_chain *chain) {
     const struct unit_code *unit = chain->unit;
     Dwarf_Off offset = die_containing(&unit->functions, chain->address);
-    AUTO_DIE function = offset != 0 ? dump_die_at(chain->reader, offset) : NULL;
-    chain->links[0].function = dump_die_name(chain->reader, function);
+    AUTO_DIE function = dump_die_at(chain->reader, offset);
+    chain->links[0].function = dump_die_name(function);
     descend(chain, function, 0);
 
     const struct line_range *row = dump_find(&unit->lines, chain->address);

@@ -4,7 +4,7 @@
 #include <xxhash.h>
 
 struct indexer {
-    const struct dwarf_reader *reader;
+    struct dwarf_reader *reader;
     struct name_index *index;
     bool enters_functions;
 };
@@ -40,40 +40,39 @@ static void remember_type(const struct indexer *indexer, uint64_t key, Dwarf_Off
     }
 }
 
-static bool static_address(const struct dwarf_reader *reader, Dwarf_Die variable,
-                           Dwarf_Addr *address) {
-    AUTO_ATTRIBUTE location = dump_die_attribute(variable, DW_AT_location);
+static bool static_address(struct die variable, Dwarf_Addr *address) {
     Dwarf_Half form;
+    AUTO_ATTRIBUTE location = dump_die_attribute(variable, DW_AT_location, &form);
     Dwarf_Unsigned size;
     Dwarf_Ptr bytes;
-    if (!location || dwarf_whatform(location, &form, NULL) != DW_DLV_OK ||
-        form != DW_FORM_exprloc || dwarf_formexprloc(location, &size, &bytes, NULL) != DW_DLV_OK) {
+    if (form != DW_FORM_exprloc ||
+        !DWARF_CALL(variable.reader, dwarf_formexprloc, location, &size, &bytes)) {
         return false;
     }
-    struct elf_cursor code = {.machine = reader->dump->info.machine, .rest = {bytes, size}};
+    struct elf_cursor code = {.machine = variable.reader->dump->info.machine,
+                              .rest = {bytes, size}};
     uint8_t operation = elf_take_u8(&code);
     if (operation == DW_OP_addr) {
         *address = elf_take_word(&code);
-    } else if (operation != DW_OP_addrx ||
-               dwarf_debug_addr_index_to_addr(variable, dump_take_leb128(&code, false), address,
-                                              NULL) != DW_DLV_OK) {
+    } else if (operation != DW_OP_addrx || !DIE_CALL(variable, dwarf_debug_addr_index_to_addr,
+                                                     dump_take_leb128(&code, false), address)) {
         return false;
     }
     return !code.overran && code.rest.size == 0;
 }
 
-static void index_children(const struct indexer *indexer, Dwarf_Die parent, int depth) {
-    FOR_EACH_CHILD (indexer->reader, child, parent) {
+static void index_children(const struct indexer *indexer, struct die parent, int depth) {
+    FOR_EACH_CHILD (child, parent) {
         Dwarf_Half tag = dump_die_tag(child);
         bool is_aggregate =
             tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
         bool is_code = tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
         Dwarf_Addr address;
-        if (tag == DW_TAG_variable && static_address(indexer->reader, child, &address)) {
+        if (tag == DW_TAG_variable && static_address(child, &address)) {
             put(indexer, &indexer->index->variables, address, dump_die_offset(child));
         } else if (tag == DW_TAG_typedef ||
                    (is_aggregate && dump_die_has(child, DW_AT_byte_size))) {
-            const char *name = dump_die_name(indexer->reader, child);
+            const char *name = dump_die_name(child);
             if (name) {
                 remember_type(indexer, type_key(name, !is_aggregate), dump_die_offset(child));
             }
@@ -86,7 +85,7 @@ static void index_children(const struct indexer *indexer, Dwarf_Die parent, int 
 
 static void index_unit(const struct indexer *indexer, Dwarf_Off offset) {
     put(indexer, &indexer->index->units, offset, 1);
-    AUTO_DIE unit = offset != 0 ? dump_die_at(indexer->reader, offset) : NULL;
+    AUTO_DIE unit = dump_die_at(indexer->reader, offset);
     index_children(indexer, unit, 0);
 }
 
@@ -127,7 +126,7 @@ static const struct name_index *seek(struct module_dwarf *dwarf, struct search s
     struct indexer indexer = {dwarf->reader, index, search.is_in_function};
     const struct map *found = search.name ? &index->types : &index->variables;
     /* What is sought is often beside main, and then it is the program's own. */
-    if (!index->has_main_unit) {
+    if (!index->has_main_unit && dwarf->module) {
         index->has_main_unit = true;
         index_unit(&indexer, main_unit(dwarf));
     }
@@ -153,21 +152,21 @@ static const struct name_index *seek(struct module_dwarf *dwarf, struct search s
     return index;
 }
 
-Dwarf_Die dump_dwarf_variable(struct module_dwarf *dwarf, uint64_t linked_address,
-                              bool is_in_function) {
+struct die dump_dwarf_variable(struct module_dwarf *dwarf, uint64_t linked_address,
+                               bool is_in_function) {
     struct search search = {.key = linked_address, .is_in_function = is_in_function};
     Dwarf_Off offset = get(&seek(dwarf, search)->variables, linked_address);
-    return offset != 0 ? dump_die_at(dwarf->reader, offset) : NULL;
+    return dump_die_at(dwarf->reader, offset);
 }
 
-Dwarf_Die dump_dwarf_named_type(struct module_dwarf *dwarf, struct type_query query,
-                                Dwarf_Die previous) {
+struct die dump_dwarf_named_type(struct module_dwarf *dwarf, struct type_query query,
+                                 struct die previous) {
     uint64_t key = type_key(query.name, query.is_typedef);
-    const struct name_index *index =
-        seek(dwarf, (struct search){query.name, key, query.is_in_function, previous != NULL});
-    Dwarf_Off offset =
-        previous ? get(&index->namesakes, dump_die_offset(previous)) : get(&index->types, key);
-    AUTO_DIE die = offset != 0 ? dump_die_at(dwarf->reader, offset) : NULL;
-    const char *found = dump_die_name(dwarf->reader, die);
-    return found && strcmp(found, query.name) == 0 ? TAKE(die) : NULL;
+    const struct name_index *index = seek(
+        dwarf, (struct search){query.name, key, query.is_in_function, previous.handle != NULL});
+    Dwarf_Off offset = previous.handle ? get(&index->namesakes, dump_die_offset(previous))
+                                       : get(&index->types, key);
+    AUTO_DIE die = dump_die_at(dwarf->reader, offset);
+    const char *found = dump_die_name(die);
+    return found && strcmp(found, query.name) == 0 ? take_die(&die) : (struct die){0};
 }

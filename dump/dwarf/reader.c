@@ -193,13 +193,17 @@ static void add_section(struct object *object, const char *name) {
     }
 }
 
-static void note_error(Dwarf_Error error, Dwarf_Ptr context) {
-    const struct dwarf_reader *reader = context;
-    Dwarf_Unsigned number = dwarf_errno(error);
+void dump_dwarf_note_error(const struct dwarf_reader *reader, Dwarf_Error error) {
+    Dwarf_Unsigned number = error ? dwarf_errno(error) : DW_DLE_NE;
     if (number == DW_DLE_ALLOC_FAIL || number == DW_DLE_DBG_ALLOC ||
         number == DW_DLE_FAILSAFE_ERRVAL) {
         dump_note_no_memory(reader->dump);
     }
+}
+
+/* For the calls that libdwarf makes to itself with nowhere to put an error. */
+static void note_error(Dwarf_Error error, Dwarf_Ptr reader) {
+    dump_dwarf_note_error(reader, error);
 }
 
 static void free_object(struct object *object) {
@@ -215,7 +219,7 @@ static struct object *new_object(const struct dump *dump, const struct elf_file 
         dump_note_no_memory(dump);
         return NULL;
     }
-    *object = (struct object){{dump, NULL}, file, {object, &methods}, .count = 1};
+    *object = (struct object){{.dump = dump}, file, {object, &methods}, .count = 1};
     return object;
 }
 
@@ -267,7 +271,7 @@ struct dwarf_reader *dump_dwarf_open_eh_frame(const struct dump *dump, const str
 
 struct dump_span dump_dwarf_section(struct dwarf_reader *reader, const char *name) {
     struct object *object = (struct object *)reader;
-    for (size_t i = 1; i < object->count; i++) {
+    for (size_t i = 1; object && i < object->count; i++) {
         Dwarf_Small *bytes;
         int error;
         if (strcmp(object->sections[i].name, name) != 0) {

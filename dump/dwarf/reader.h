@@ -24,11 +24,25 @@ enum {
     DWARF_DEPTH_LIMIT = 64
 };
 
-/* Calls into libdwarf pass no Dwarf_Error: the reader's handler notes a want of memory. */
 struct dwarf_reader {
     const struct dump *dump;
     Dwarf_Debug debug;
+    struct dwarf_reader *supplement; /* of the file to which dwz moved what programs share */
 };
+
+/*
+ * Whether a libdwarf function succeeds, given all but its last argument. A want of memory is noted.
+ * That argument may be NULL by the manual, but libdwarf 20210528 then crashes on split DWARF.
+ */
+#define DWARF_CALL(reader, function, ...)                                                          \
+    __extension__({                                                                                \
+        Dwarf_Error failure = NULL;                                                                \
+        int outcome = function(__VA_ARGS__, &failure);                                             \
+        if (outcome == DW_DLV_ERROR) {                                                             \
+            dump_dwarf_note_error(reader, failure);                                                \
+        }                                                                                          \
+        outcome == DW_DLV_OK;                                                                      \
+    })
 
 /* The link-time addresses of a unit or a function. */
 struct die_range {
@@ -61,6 +75,7 @@ struct module_dwarf {
     const struct module *module;
     bool sought_reader;
     struct dwarf_reader *reader;
+    struct module_dwarf *supplement; /* the same for the reader's, with no module; or NULL */
     bool has_listed_units;
     VECTOR(struct dwarf_unit) listed_units;
 
@@ -93,7 +108,10 @@ struct dwarf_reader *dump_dwarf_open_eh_frame(const struct dump *dump, const str
                                               void *bytes, struct heap_range place);
 void dump_dwarf_close(struct dwarf_reader *reader);
 
-/* Uncompressed. Empty if there is no such section. */
+/* libdwarf keeps `error`, which may be NULL, and frees it at the end. */
+void dump_dwarf_note_error(const struct dwarf_reader *reader, Dwarf_Error error);
+
+/* Uncompressed. Empty if there is no such section, or `reader` is NULL. */
 struct dump_span dump_dwarf_section(struct dwarf_reader *reader, const char *name);
 
 /* state.c */
@@ -118,8 +136,14 @@ const struct dwarf_unit *dump_dwarf_unit(struct module_dwarf *dwarf, size_t inde
 
 void dump_frame_table_release(void *record);
 
-/* The entry of .eh_frame or .debug_frame that covers a link-time address, or NULL. */
-Dwarf_Fde dump_dwarf_frame_entry(const struct dump *dump, struct module *module, uint64_t linked);
+struct frame_entry {
+    const struct dwarf_reader *reader;
+    Dwarf_Fde fde; /* NULL if there is none */
+};
+
+/* The entry of .eh_frame or .debug_frame that covers a link-time address. */
+struct frame_entry dump_dwarf_frame_entry(const struct dump *dump, struct module *module,
+                                          uint64_t linked);
 
 /* locate.c */
 
@@ -128,14 +152,27 @@ Dwarf_Off dump_dwarf_unit_containing(struct module_dwarf *dwarf, heap_addr addre
 
 void dump_unit_code_release(void *record);
 
-/* die.c. A DIE that is returned belongs to the caller; each accepts and may return NULL. */
+/* die.c. A DIE that is returned belongs to the caller. Each accepts and may return none. */
 
-static inline void cleanup_die(Dwarf_Die *die) {
-    if (*die) {
-        dwarf_dealloc_die(*die);
+struct die {
+    struct dwarf_reader *reader;
+    Dwarf_Die handle; /* NULL for none */
+};
+
+static inline void cleanup_die(struct die *die) {
+    if (die->handle) {
+        dwarf_dealloc_die(die->handle);
     }
 }
-#define AUTO_DIE CLEANUP(cleanup_die) Dwarf_Die
+#define AUTO_DIE CLEANUP(cleanup_die) struct die
+
+static inline struct die take_die(struct die *die) {
+    return (struct die){die->reader, TAKE(die->handle)};
+}
+
+/* DWARF_CALL for a function whose first argument is a DIE. */
+#define DIE_CALL(die, function, ...)                                                               \
+    ((die).handle && DWARF_CALL((die).reader, function, (die).handle, __VA_ARGS__))
 
 static inline void cleanup_attribute(Dwarf_Attribute *attribute) {
     if (*attribute) {
@@ -144,35 +181,40 @@ static inline void cleanup_attribute(Dwarf_Attribute *attribute) {
 }
 #define AUTO_ATTRIBUTE CLEANUP(cleanup_attribute) Dwarf_Attribute
 
-#define FOR_EACH_CHILD(reader, child, parent)                                                      \
-    for (AUTO_DIE child = dump_die_child(parent); child; dump_die_advance(reader, &(child)))
+#define FOR_EACH_CHILD(child, parent)                                                              \
+    for (AUTO_DIE child = dump_die_child(parent); (child).handle; dump_die_advance(&(child)))
 
-Dwarf_Die dump_die_at(const struct dwarf_reader *reader, Dwarf_Off offset);
-Dwarf_Die dump_die_child(Dwarf_Die die);
-void dump_die_advance(const struct dwarf_reader *reader, Dwarf_Die *die);
-Dwarf_Off dump_die_offset(Dwarf_Die die);
-Dwarf_Half dump_die_tag(Dwarf_Die die);
-Dwarf_Attribute dump_die_attribute(Dwarf_Die die, Dwarf_Half name);
-bool dump_die_has(Dwarf_Die die, Dwarf_Half name);
+/* None if `reader` is NULL or `offset` is 0. */
+struct die dump_die_at(struct dwarf_reader *reader, Dwarf_Off offset);
+struct die dump_die_child(struct die die);
+void dump_die_advance(struct die *die);
+Dwarf_Off dump_die_offset(struct die die);
+Dwarf_Half dump_die_tag(struct die die);
+bool dump_die_has(struct die die, Dwarf_Half name);
+
+/* NULL, with a form of 0, if there is none. */
+Dwarf_Attribute dump_die_attribute(struct die die, Dwarf_Half name, Dwarf_Half *form);
 
 /* Leaves `value` alone if there is no such constant. */
-bool dump_die_number(Dwarf_Die die, Dwarf_Half name, uint64_t *value);
+bool dump_die_number(struct die die, Dwarf_Half name, uint64_t *value);
 
 /* An offset into another section, or 0. */
-Dwarf_Off dump_die_section_offset(Dwarf_Die die, Dwarf_Half name);
+Dwarf_Off dump_die_section_offset(struct die die, Dwarf_Half name);
+
+/* NULL if there is none. */
+const char *dump_die_text(struct die die, Dwarf_Half name);
 
 /* These two also look in the declaration or abstract instance that `die` completes. */
-const char *dump_die_name(const struct dwarf_reader *reader, Dwarf_Die die);
-Dwarf_Die dump_die_type(const struct dwarf_reader *reader, Dwarf_Die die);
+const char *dump_die_name(struct die die);
+struct die dump_die_type(struct die die);
 
 /* Appends the addresses of its code. `base` is the unit's DW_AT_low_pc. */
-void dump_die_ranges(const struct dwarf_reader *reader, Dwarf_Die die, uint64_t base,
-                     die_range_list *ranges);
+void dump_die_ranges(struct die die, uint64_t base, die_range_list *ranges);
 
 /* names.c. Looking inside functions as well takes several times as long. */
 
-Dwarf_Die dump_dwarf_variable(struct module_dwarf *dwarf, uint64_t linked_address,
-                              bool is_in_function);
+struct die dump_dwarf_variable(struct module_dwarf *dwarf, uint64_t linked_address,
+                               bool is_in_function);
 
 struct type_query {
     const char *name;
@@ -180,9 +222,9 @@ struct type_query {
     bool is_in_function;
 };
 
-/* The first such type if `previous` is NULL, and otherwise the next. */
-Dwarf_Die dump_dwarf_named_type(struct module_dwarf *dwarf, struct type_query query,
-                                Dwarf_Die previous);
+/* The first such type if `previous` is none, and otherwise the next. */
+struct die dump_dwarf_named_type(struct module_dwarf *dwarf, struct type_query query,
+                                 struct die previous);
 
 /* sieve.c */
 

@@ -1,6 +1,6 @@
 /*
  * Ruling out units without parsing them. A DIE can have a name or an address only if the bytes that
- * stand for it occur in its unit, and looking for bytes is some fifty times faster.
+ * stand for it occur in its unit, and bytes are far cheaper to look for.
  */
 #include "reader.h"
 
@@ -22,19 +22,23 @@ static void add_pattern(struct sieve *sieve, uint64_t number) {
 }
 
 /* The linker may have merged the name into the end of any longer one. */
-struct sieve dump_sieve_for_name(struct dwarf_reader *reader, const char *name) {
-    struct sieve sieve = new_sieve(reader, ".debug_str_offsets");
-    sieve.name = name;
-    struct dump_span strings = dump_dwarf_section(reader, ".debug_str");
-    for (uint64_t offset = 0; offset < strings.size && !sieve.passes_all; offset++) {
-        const uint8_t *found =
-            memmem(strings.bytes + offset, strings.size - offset, name, strlen(name) + 1);
+static void add_string_offsets(struct sieve *sieve, struct dump_span strings) {
+    for (uint64_t offset = 0; offset < strings.size && !sieve->passes_all; offset++) {
+        const uint8_t *found = memmem(strings.bytes + offset, strings.size - offset, sieve->name,
+                                      strlen(sieve->name) + 1);
         if (!found) {
             break;
         }
         offset = (uint64_t)(found - strings.bytes);
-        add_pattern(&sieve, offset);
+        add_pattern(sieve, offset);
     }
+}
+
+struct sieve dump_sieve_for_name(struct dwarf_reader *reader, const char *name) {
+    struct sieve sieve = new_sieve(reader, ".debug_str_offsets");
+    sieve.name = name;
+    add_string_offsets(&sieve, dump_dwarf_section(reader, ".debug_str"));
+    add_string_offsets(&sieve, dump_dwarf_section(reader->supplement, ".debug_str"));
     return sieve;
 }
 

@@ -11,6 +11,18 @@ struct module_dwarf *dump_dwarf_state(const struct dump *dump, struct module *mo
     return module->dwarf;
 }
 
+static void open_supplement(const struct dump *dump, const struct elf_file *file,
+                            struct module_dwarf *dwarf) {
+    struct dwarf_reader *reader = dump_dwarf_open(dump, file, SECTIONS_INFO);
+    dwarf->supplement = reader ? calloc(1, sizeof *dwarf->supplement) : NULL;
+    if (dwarf->supplement) {
+        dwarf->supplement->reader = dwarf->reader->supplement = reader;
+    } else if (reader) {
+        dump_dwarf_close(reader);
+        dump_note_no_memory(dump);
+    }
+}
+
 struct module_dwarf *dump_dwarf_of(const struct dump *dump, struct module *module) {
     struct module_dwarf *dwarf = module ? dump_dwarf_state(dump, module) : NULL;
     if (dwarf && !dwarf->sought_reader) {
@@ -18,6 +30,9 @@ struct module_dwarf *dump_dwarf_of(const struct dump *dump, struct module *modul
         dwarf->module = module;
         const struct elf_file *file = dump_module_debug_file(dump, module) ?: module->file;
         dwarf->reader = dump_dwarf_open(dump, file, SECTIONS_INFO);
+        if (dwarf->reader) {
+            open_supplement(dump, dump_module_supplement(dump, module, file), dwarf);
+        }
     }
     return dwarf && dwarf->reader ? dwarf : NULL;
 }
@@ -43,10 +58,10 @@ void *dump_dwarf_kept(const struct dump *dump, struct map *map, uint64_t key, si
 static bool list_next_unit(struct module_dwarf *dwarf) {
     Dwarf_Debug debug = dwarf->reader->debug;
     Dwarf_Unsigned next;
-    AUTO_DIE die = NULL;
-    if (dwarf_next_cu_header_d(debug, true, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, &next,
-                               NULL, NULL) != DW_DLV_OK ||
-        dwarf_siblingof_b(debug, NULL, true, &die, NULL) != DW_DLV_OK) {
+    AUTO_DIE die = {dwarf->reader, NULL};
+    if (!DWARF_CALL(dwarf->reader, dwarf_next_cu_header_d, debug, true, NULL, NULL, NULL, NULL,
+                    NULL, NULL, NULL, NULL, &next, NULL) ||
+        !DWARF_CALL(dwarf->reader, dwarf_siblingof_b, debug, NULL, true, &die.handle)) {
         return false;
     }
     struct dwarf_unit unit = {
@@ -95,5 +110,6 @@ void dump_dwarf_release(struct module_dwarf *dwarf) {
     free(dwarf->listed_units.items);
     free(dwarf->unit_ranges.items);
     dump_dwarf_close(dwarf->reader);
+    dump_dwarf_release(dwarf->supplement);
     free(dwarf);
 }

@@ -12,7 +12,7 @@ enum {
 
 /* A type with its typedefs, qualifiers and array dimensions peeled off. */
 struct shape {
-    Dwarf_Die element;
+    struct die element;
     const char *name;
     uint64_t element_size;
     uint64_t dimensions[DIMENSION_LIMIT]; /* outermost first; 0 if unknown */
@@ -24,9 +24,8 @@ static void cleanup_shape(struct shape *shape) {
 }
 #define AUTO_SHAPE CLEANUP(cleanup_shape) struct shape
 
-static void add_dimensions(const struct dwarf_reader *reader, Dwarf_Die array,
-                           struct shape *shape) {
-    FOR_EACH_CHILD (reader, child, array) {
+static void add_dimensions(struct die array, struct shape *shape) {
+    FOR_EACH_CHILD (child, array) {
         uint64_t count = 0;
         if (dump_die_number(child, DW_AT_upper_bound, &count)) {
             count++;
@@ -39,13 +38,13 @@ static void add_dimensions(const struct dwarf_reader *reader, Dwarf_Die array,
 }
 
 /* Of the type of a variable, member or typedef. */
-static struct shape shape_of(const struct dwarf_reader *reader, Dwarf_Die typed) {
-    struct shape shape = {.element = dump_die_type(reader, typed)};
+static struct shape shape_of(struct die typed) {
+    struct shape shape = {.element = dump_die_type(typed)};
     for (int depth = 0; depth < DWARF_DEPTH_LIMIT; depth++) {
         Dwarf_Half tag = dump_die_tag(shape.element);
-        shape.name = shape.name ?: dump_die_name(reader, shape.element);
+        shape.name = shape.name ?: dump_die_name(shape.element);
         if (tag == DW_TAG_array_type) {
-            add_dimensions(reader, shape.element, &shape);
+            add_dimensions(shape.element, &shape);
             shape.name = NULL;
         } else if (tag != DW_TAG_typedef && tag != DW_TAG_const_type &&
                    tag != DW_TAG_volatile_type && tag != DW_TAG_restrict_type &&
@@ -53,11 +52,11 @@ static struct shape shape_of(const struct dwarf_reader *reader, Dwarf_Die typed)
             break;
         }
         AUTO_DIE outer = shape.element;
-        shape.element = dump_die_type(reader, outer);
+        shape.element = dump_die_type(outer);
     }
     /* clang states no size for a pointer. */
     if (!dump_die_number(shape.element, DW_AT_byte_size, &shape.element_size)) {
-        shape.element_size = reader->dump->info.machine.word_size;
+        shape.element_size = typed.reader ? typed.reader->dump->info.machine.word_size : 0;
     }
     return shape;
 }
@@ -71,12 +70,12 @@ static uint64_t element_count(const struct shape *shape, size_t first) {
     return count;
 }
 
-static enum dump_member_kind kind_of(const struct dwarf_reader *reader, Dwarf_Die type) {
+static enum dump_member_kind kind_of(struct die type) {
     uint64_t encoding = 0;
     switch (dump_die_tag(type)) {
     case DW_TAG_pointer_type:
     case DW_TAG_reference_type: {
-        AUTO_SHAPE target = shape_of(reader, type);
+        AUTO_SHAPE target = shape_of(type);
         bool is_code = dump_die_tag(target.element) == DW_TAG_subroutine_type;
         return is_code ? DUMP_MEMBER_FUNCTION_POINTER : DUMP_MEMBER_POINTER;
     }
@@ -96,26 +95,26 @@ static enum dump_member_kind kind_of(const struct dwarf_reader *reader, Dwarf_Di
     }
 }
 
-static const char *pointee_name(const struct dwarf_reader *reader, Dwarf_Die type) {
-    if (kind_of(reader, type) != DUMP_MEMBER_POINTER) {
+static const char *pointee_name(struct die type) {
+    if (kind_of(type) != DUMP_MEMBER_POINTER) {
         return NULL;
     }
-    AUTO_SHAPE target = shape_of(reader, type);
-    if (kind_of(reader, target.element) != DUMP_MEMBER_STRUCT) {
+    AUTO_SHAPE target = shape_of(type);
+    if (kind_of(target.element) != DUMP_MEMBER_STRUCT) {
         return NULL;
     }
-    return dump_die_name(reader, target.element) ?: target.name;
+    return dump_die_name(target.element) ?: target.name;
 }
 
 /* C++ lists static members too, as declarations. */
-static bool is_data_member(Dwarf_Die die) {
+static bool is_data_member(struct die die) {
     Dwarf_Half tag = dump_die_tag(die);
     return (tag == DW_TAG_member || tag == DW_TAG_inheritance) &&
            !dump_die_has(die, DW_AT_declaration);
 }
 
 /* A bit-field counts as the whole integer that holds it. */
-static uint64_t offset_of(Dwarf_Die member, const struct shape *shape) {
+static uint64_t offset_of(struct die member, const struct shape *shape) {
     uint64_t offset = 0;
     if (dump_die_number(member, DW_AT_data_bit_offset, &offset) && shape->element_size > 0) {
         return offset / 8 / shape->element_size * shape->element_size;
@@ -126,26 +125,25 @@ static uint64_t offset_of(Dwarf_Die member, const struct shape *shape) {
 
 typedef VECTOR(struct dump_member) member_list;
 
-static bool list_members(const struct dwarf_reader *reader, Dwarf_Die type, uint64_t base,
-                         int depth, member_list *members) {
-    FOR_EACH_CHILD (reader, child, type) {
+static bool list_members(struct die type, uint64_t base, int depth, member_list *members) {
+    FOR_EACH_CHILD (child, type) {
         if (!is_data_member(child) || members->count == MEMBER_LIMIT) {
             continue;
         }
-        AUTO_SHAPE shape = shape_of(reader, child);
+        AUTO_SHAPE shape = shape_of(child);
         struct dump_member member = {
-            .name = dump_die_name(reader, child) ?: "",
+            .name = dump_die_name(child) ?: "",
             .type_name = shape.name ?: "",
-            .pointee_name = pointee_name(reader, shape.element) ?: "",
+            .pointee_name = pointee_name(shape.element) ?: "",
             .offset = base + offset_of(child, &shape),
             .size = shape.element_size,
             .count = element_count(&shape, 0),
             .is_array = shape.rank > 0,
-            .kind = kind_of(reader, shape.element),
+            .kind = kind_of(shape.element),
         };
         bool is_in_place = member.name[0] == '\0' && member.kind == DUMP_MEMBER_STRUCT &&
                            depth < DWARF_DEPTH_LIMIT;
-        if (is_in_place ? !list_members(reader, shape.element, member.offset, depth + 1, members)
+        if (is_in_place ? !list_members(shape.element, member.offset, depth + 1, members)
                         : !vector_push(members, member)) {
             return false;
         }
@@ -158,14 +156,15 @@ struct described_struct {
     struct dump_member members[];
 };
 
-static const struct dump_struct *describe_struct(struct module_dwarf *dwarf, Dwarf_Die type) {
-    uint64_t *kept = map_insert(&dwarf->structs, dump_die_offset(type));
+static const struct dump_struct *describe_struct(struct module_dwarf *dwarf, struct die type) {
+    bool is_shared = type.reader != dwarf->reader;
+    uint64_t *kept = map_insert(&dwarf->structs, 2 * dump_die_offset(type) + is_shared);
     if (kept && *kept) {
         return (const struct dump_struct *)(uintptr_t)*kept;
     }
     AUTO_FREE member_list members = {0};
     struct described_struct *described = NULL;
-    if (kept && list_members(dwarf->reader, type, 0, 0, &members)) {
+    if (kept && list_members(type, 0, 0, &members)) {
         described = calloc(1, sizeof *described + members.count * sizeof *members.items);
     }
     if (!described) {
@@ -190,23 +189,23 @@ struct chooser {
 static const struct dump_struct *choose(struct module_dwarf *dwarf, struct type_query query,
                                         struct chooser chooser);
 
-static const struct dump_struct *try_definition(struct module_dwarf *dwarf, Dwarf_Die type,
+static const struct dump_struct *try_definition(struct module_dwarf *dwarf, struct die type,
                                                 struct chooser chooser) {
     const struct dump_struct *layout = describe_struct(dwarf, type);
     return layout && (!chooser.fits || chooser.fits(layout, chooser.context)) ? layout : NULL;
 }
 
 /* The unit with the typedef may have seen only a declaration. `*tag` is the last such one. */
-static const struct dump_struct *try_typedef(struct module_dwarf *dwarf, Dwarf_Die alias,
+static const struct dump_struct *try_typedef(struct module_dwarf *dwarf, struct die alias,
                                              struct type_query *tag, struct chooser chooser) {
-    AUTO_SHAPE shape = shape_of(dwarf->reader, alias);
-    if (shape.rank > 0 || kind_of(dwarf->reader, shape.element) != DUMP_MEMBER_STRUCT) {
+    AUTO_SHAPE shape = shape_of(alias);
+    if (shape.rank > 0 || kind_of(shape.element) != DUMP_MEMBER_STRUCT) {
         return NULL;
     }
     if (dump_die_has(shape.element, DW_AT_byte_size)) {
         return try_definition(dwarf, shape.element, chooser);
     }
-    const char *name = dump_die_name(dwarf->reader, shape.element);
+    const char *name = dump_die_name(shape.element);
     if (!name || strcmp(name, tag->name) == 0) {
         return NULL;
     }
@@ -218,11 +217,11 @@ static const struct dump_struct *choose(struct module_dwarf *dwarf, struct type_
                                         struct chooser chooser) {
     struct type_query tag = {query.name, .is_in_function = query.is_in_function};
     const struct dump_struct *chosen = NULL;
-    AUTO_DIE type = NULL;
+    AUTO_DIE type = {0};
     while (!chosen) {
         AUTO_DIE previous = type;
         type = dump_dwarf_named_type(dwarf, query, previous);
-        if (!type) {
+        if (!type.handle) {
             break;
         }
         chosen = query.is_typedef ? try_typedef(dwarf, type, &tag, chooser)
@@ -243,6 +242,9 @@ static const struct dump_struct *choose_in(const struct dump *dump, struct modul
     const struct dump_struct *chosen = NULL;
     for (size_t i = 0; dwarf && !chosen && i < COUNT_OF(queries); i++) {
         chosen = choose(dwarf, queries[i], chooser);
+        if (!chosen && dwarf->supplement) {
+            chosen = choose(dwarf->supplement, queries[i], chooser);
+        }
     }
     return chosen;
 }
@@ -284,25 +286,24 @@ __attribute__((format(printf, 2, 3))) static void append(struct name_buffer name
 }
 
 /* The first member of `type` that holds `*offset`, which becomes relative to it. */
-static Dwarf_Die member_at(const struct dwarf_reader *reader, Dwarf_Die type, uint64_t *offset) {
-    FOR_EACH_CHILD (reader, child, type) {
+static struct die member_at(struct die type, uint64_t *offset) {
+    FOR_EACH_CHILD (child, type) {
         if (!is_data_member(child)) {
             continue;
         }
-        AUTO_SHAPE shape = shape_of(reader, child);
+        AUTO_SHAPE shape = shape_of(child);
         uint64_t start = offset_of(child, &shape);
         if (*offset - start < element_count(&shape, 0) * shape.element_size) {
             *offset -= start;
-            return TAKE(child);
+            return take_die(&child);
         }
     }
-    return NULL;
+    return (struct die){0};
 }
 
 /* Appends subscripts and members, and returns the bytes that they do not account for. */
-static uint64_t append_path(const struct dwarf_reader *reader, Dwarf_Die typed, uint64_t offset,
-                            int depth, struct name_buffer name) {
-    AUTO_SHAPE shape = shape_of(reader, typed);
+static uint64_t append_path(struct die typed, uint64_t offset, int depth, struct name_buffer name) {
+    AUTO_SHAPE shape = shape_of(typed);
     for (size_t i = 0; i < shape.rank; i++) {
         uint64_t stride = element_count(&shape, i + 1) * shape.element_size;
         if (stride == 0) {
@@ -311,15 +312,16 @@ static uint64_t append_path(const struct dwarf_reader *reader, Dwarf_Die typed, 
         append(name, "[%" PRIu64 "]", offset / stride);
         offset %= stride;
     }
-    AUTO_DIE member = depth < DWARF_DEPTH_LIMIT ? member_at(reader, shape.element, &offset) : NULL;
-    if (!member) {
+    AUTO_DIE member =
+        depth < DWARF_DEPTH_LIMIT ? member_at(shape.element, &offset) : (struct die){0};
+    if (!member.handle) {
         return offset;
     }
-    const char *member_name = dump_die_name(reader, member);
+    const char *member_name = dump_die_name(member);
     if (member_name) {
         append(name, ".%s", member_name);
     }
-    return append_path(reader, member, offset, depth + 1, name);
+    return append_path(member, offset, depth + 1, name);
 }
 
 bool dump_name_global(const struct dump *dump, heap_addr address, char *name, size_t size) {
@@ -334,11 +336,11 @@ bool dump_name_global(const struct dump *dump, heap_addr address, char *name, si
     /* Compilers put a dot in the symbol of a function's static variable. */
     AUTO_DIE variable = dwarf ? dump_dwarf_variable(dwarf, symbol.address.raw - symbol.module->bias,
                                                     strchr(symbol.name, '.') != NULL)
-                              : NULL;
+                              : (struct die){0};
     name[0] = '\0';
-    if (variable) {
-        append(buffer, "%s", dump_die_name(dwarf->reader, variable) ?: symbol.name);
-        offset = append_path(dwarf->reader, variable, offset, 0, buffer);
+    if (variable.handle) {
+        append(buffer, "%s", dump_die_name(variable) ?: symbol.name);
+        offset = append_path(variable, offset, 0, buffer);
     } else {
         append(buffer, "%s", symbol.name);
     }

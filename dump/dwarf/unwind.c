@@ -17,21 +17,22 @@ struct frame_rules {
     bool are_known;
 };
 
-static bool read_rules(Dwarf_Fde fde, uint64_t linked, struct frame_rules *rules) {
+static bool read_rules(struct frame_entry entry, uint64_t linked, struct frame_rules *rules) {
     Dwarf_Cie cie;
     Dwarf_Addr row_start;
     Dwarf_Regtable3 row = {.rt3_reg_table_size = DUMP_REGISTER_LIMIT,
                            .rt3_rules = rules->registers};
-    if (!fde ||
-        dwarf_get_fde_info_for_all_regs3(fde, linked, &row, &row_start, NULL) != DW_DLV_OK ||
-        dwarf_get_cie_of_fde(fde, &cie, NULL) != DW_DLV_OK) {
+    if (!entry.fde ||
+        !DWARF_CALL(entry.reader, dwarf_get_fde_info_for_all_regs3, entry.fde, linked, &row,
+                    &row_start) ||
+        !DWARF_CALL(entry.reader, dwarf_get_cie_of_fde, entry.fde, &cie)) {
         return false;
     }
     Dwarf_Unsigned size;
     char *augmentation;
     Dwarf_Half return_column;
-    if (dwarf_get_cie_info_b(cie, &size, NULL, &augmentation, NULL, NULL, &return_column, NULL,
-                             NULL, NULL, NULL) != DW_DLV_OK) {
+    if (!DWARF_CALL(entry.reader, dwarf_get_cie_info_b, cie, &size, NULL, &augmentation, NULL, NULL,
+                    &return_column, NULL, NULL, NULL)) {
         return false;
     }
     rules->frame_address = row.rt3_cfa_rule;

@@ -45,7 +45,7 @@ static bool read_headers(struct elf_file *file, struct heap_error *error) {
     if (errno == ENOMEM) {
         return heap_fail_memory(error);
     }
-    if (!is_elf || (file->image.type != ET_EXEC && file->image.type != ET_DYN)) {
+    if (!is_elf || file->image.type == ET_CORE) {
         return heap_fail(error, HEAP_ERROR_FORMAT, "%s is not an ELF executable", file->path);
     }
     return true;

@@ -155,14 +155,21 @@ bool dump_elf_note_is(const struct elf_note *note, const char *owner, uint32_t t
            memcmp(note->owner.bytes, owner, note->owner.size) == 0;
 }
 
+bool dump_elf_format_build_id(struct dump_span id, char text[BUILD_ID_TEXT_SIZE]) {
+    if (id.size <= 1 || id.size > BUILD_ID_TEXT_SIZE / 2) {
+        return false;
+    }
+    for (size_t i = 0; i < id.size; i++) {
+        snprintf(text + 2 * i, 3, "%02x", id.bytes[i]);
+    }
+    return true;
+}
+
 bool dump_elf_build_id(struct elf_cursor notes, uint64_t alignment, char text[BUILD_ID_TEXT_SIZE]) {
     struct elf_note note;
     while (dump_elf_next_note(&notes, alignment, &note)) {
-        if (dump_elf_note_is(&note, "GNU", NT_GNU_BUILD_ID) && note.contents.size > 1 &&
-            note.contents.size <= BUILD_ID_TEXT_SIZE / 2) {
-            for (size_t i = 0; i < note.contents.size; i++) {
-                snprintf(text + 2 * i, 3, "%02x", note.contents.bytes[i]);
-            }
+        if (dump_elf_note_is(&note, "GNU", NT_GNU_BUILD_ID) &&
+            dump_elf_format_build_id(note.contents, text)) {
             return true;
         }
     }

@@ -123,7 +123,8 @@ enum {
     BUILD_ID_TEXT_SIZE = 129
 };
 
-/* Writes the build ID among `notes` in hexadecimal. False, with nothing written, if none is. */
+/* Each writes a build ID in hexadecimal. False, with nothing written, if there is none. */
+bool dump_elf_format_build_id(struct dump_span id, char text[BUILD_ID_TEXT_SIZE]);
 bool dump_elf_build_id(struct elf_cursor notes, uint64_t alignment, char text[BUILD_ID_TEXT_SIZE]);
 
 #endif

@@ -105,6 +105,9 @@ static enum evidence compare_entry(const struct dump *dump, const struct elf_ima
 static bool is_same_file(const struct dump *dump, const struct module *module,
                          const struct elf_file *file, uint64_t bias, struct heap_error *error) {
     const struct elf_image *image = &file->image;
+    if (image->type != ET_EXEC && image->type != ET_DYN) {
+        return heap_fail(error, HEAP_ERROR_ARGUMENT, "it is no executable or library");
+    }
     if (image->elf_machine != dump->info.elf_machine ||
         image->machine.word_size != dump->info.machine.word_size ||
         image->machine.big_endian != dump->info.machine.big_endian) {

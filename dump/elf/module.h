@@ -21,6 +21,7 @@ struct module {
     bool sought_debug_file;
     struct elf_file *file;
     struct elf_file *debug_file;
+    struct elf_file *supplement;
     struct symbol_table *symbols;
     struct module_dwarf *dwarf;
 };
@@ -56,6 +57,10 @@ bool dump_find_executable(struct dump *dump, struct module *module, const char *
 /* Each searches on first use, and gives NULL if there is none. */
 const struct elf_file *dump_module_file(const struct dump *dump, struct module *module);
 const struct elf_file *dump_module_debug_file(const struct dump *dump, struct module *module);
+
+/* The file to which dwz moved part of the DWARF in `owner`, or NULL. Ask once. */
+const struct elf_file *dump_module_supplement(const struct dump *dump, struct module *module,
+                                              const struct elf_file *owner);
 
 /* symbols.c */
 

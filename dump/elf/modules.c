@@ -186,6 +186,7 @@ void dump_modules_release(struct dump *dump) {
         struct module *module = &dump->modules.items[i];
         dump_dwarf_release(module->dwarf);
         dump_symbols_release(module->symbols);
+        dump_elf_close(module->supplement);
         dump_elf_close(module->debug_file);
         dump_elf_close(module->file);
     }

@@ -16,7 +16,8 @@ struct search {
     const struct dump *dump;
     struct module *module;
     /* Takes the file, or says why not. */
-    bool (*accept)(const struct dump *, struct module *, struct elf_file *, struct heap_error *);
+    bool (*accept)(const struct search *, struct elf_file *, struct heap_error *);
+    const char *build_id; /* "" if it is unknown */
     char tried[512];
 };
 
@@ -44,7 +45,7 @@ __attribute__((format(printf, 2, 3))) static bool try_path(struct search *search
     }
     struct heap_error error;
     struct elf_file *file = dump_elf_open(path, &error);
-    if (file && search->accept(search->dump, search->module, file, &error)) {
+    if (file && search->accept(search, file, &error)) {
         return true;
     }
     if (error.code == HEAP_ERROR_MEMORY) {
@@ -74,7 +75,7 @@ static bool try_nearby(struct search *search, const char *name) {
 }
 
 static bool try_build_id(struct search *search, const char *suffix) {
-    const char *id = search->module->public.build_id;
+    const char *id = search->build_id;
     char path[PATH_MAX];
     return id[0] != '\0' &&
            dump_format_path(path, DEBUG_ROOT "/.build-id/%.2s/%s%s", id, id + 2, suffix) &&
@@ -87,6 +88,11 @@ static bool try_running_executable(struct search *search) {
     char running[PATH_MAX];
     dump_format_path(running, "/proc/%d/exe", search->dump->process->reader);
     return try_path(search, "%s", whole_file_is_same(path, running) ? path : running);
+}
+
+static bool accept_file(const struct search *search, struct elf_file *file,
+                        struct heap_error *error) {
+    return dump_module_accept(search->dump, search->module, file, error);
 }
 
 static bool search_for_file(struct search *search) {
@@ -120,7 +126,7 @@ static bool use_chosen_executable(const struct dump *dump, struct module *module
 
 bool dump_find_executable(struct dump *dump, struct module *module, const char *chosen,
                           struct heap_error *error) {
-    struct search search = {.dump = dump, .module = module, .accept = dump_module_accept};
+    struct search search = {dump, module, accept_file, .build_id = module->public.build_id};
     module->sought_file = true;
     if (chosen && !use_chosen_executable(dump, module, chosen, error)) {
         return false;
@@ -169,7 +175,7 @@ const struct elf_file *dump_module_file(const struct dump *dump, struct module *
         if (!module->sought_file && module->is_vdso) {
             copy_vdso(dump, module);
         } else if (!module->sought_file) {
-            struct search search = {.dump = dump, .module = module, .accept = dump_module_accept};
+            struct search search = {dump, module, accept_file, .build_id = module->public.build_id};
             search_for_file(&search);
         }
         __atomic_store_n(&module->sought_file, true, __ATOMIC_RELEASE);
@@ -194,9 +200,9 @@ static bool read_debuglink(const struct elf_file *file, struct debuglink *link) 
     return memchr(link->name, '\0', name_size) && !strchr(link->name, '/');
 }
 
-static bool accept_debug_file(const struct dump *dump, struct module *module, struct elf_file *file,
+static bool accept_debug_file(const struct search *search, struct elf_file *file,
                               struct heap_error *error) {
-    (void)dump;
+    struct module *module = search->module;
     struct debuglink link;
     bool matches;
     if (module->public.build_id[0] != '\0') {
@@ -237,10 +243,41 @@ const struct elf_file *dump_module_debug_file(const struct dump *dump, struct mo
     if (!module->sought_debug_file) {
         module->sought_debug_file = true;
         const struct elf_file *file = dump_module_file(dump, module);
-        struct search search = {.dump = dump, .module = module, .accept = accept_debug_file};
+        struct search search = {dump, module, accept_debug_file,
+                                .build_id = module->public.build_id};
         if (!(file && dump_elf_has_dwarf(file)) && !try_build_id(&search, ".debug")) {
             try_debuglink(&search, file);
         }
     }
     return module->debug_file;
+}
+
+static bool accept_supplement(const struct search *search, struct elf_file *file,
+                              struct heap_error *error) {
+    if (strcmp(file->build_id, search->build_id) != 0) {
+        return heap_fail(error, HEAP_ERROR_ARGUMENT, "not its shared debug file");
+    }
+    search->module->supplement = file;
+    return true;
+}
+
+/* The link is a path, which may start from the owner's real directory, and then a build ID. */
+const struct elf_file *dump_module_supplement(const struct dump *dump, struct module *module,
+                                              const struct elf_file *owner) {
+    struct dump_span link =
+        dump_elf_section_bytes(owner, dump_elf_section(owner, ".gnu_debugaltlink"));
+    const char *path = (const char *)link.bytes;
+    char id[BUILD_ID_TEXT_SIZE];
+    if (link.size == 0 ||
+        !dump_elf_format_build_id(dump_slice(link, strnlen(path, link.size) + 1, UINT64_MAX), id)) {
+        return NULL;
+    }
+    char real[PATH_MAX];
+    char directory[PATH_MAX];
+    dump_directory_of(realpath(owner->path, real) ?: owner->path, directory);
+    struct search search = {dump, module, accept_supplement, .build_id = id};
+    bool is_found = (path[0] == '/' ? try_in_roots(&search, path)
+                                    : try_path(&search, "%s/%s", directory, path)) ||
+                    try_build_id(&search, ".debug") || try_nearby(&search, basename(path));
+    return is_found ? module->supplement : NULL;
 }

@@ -179,6 +179,34 @@ static void names_and_backtraces_are_right(void **state) {
     }
 }
 
+/* Distributions ship their debug files so. */
+static void what_dwz_shares_between_programs_is_read(void **state) {
+    (void)state;
+    need_program("dwz");
+    const char *program = compile_specimen("gcc -g -O2");
+    const char *shared = scratch_path("shared.debug");
+    expect_status(0, run("dwz", "-m", shared, program, copy_of(program)));
+    const char *core = capture_of(program);
+    AUTO_DUMP *dump = open_core(core, NULL);
+    assert_backtraces(dump);
+    assert_types(dump);
+
+    expect_status(0, run("cp", specimen_path(), shared));
+    AUTO_DUMP *bereft = open_core(core, NULL);
+    assert_null(dump_struct_find(bereft, "queue"));
+    size_t count;
+    assert_contains(our_backtrace(bereft, dump_threads(bereft, &count)).names, "main specimen.c:");
+}
+
+static void split_dwarf_gives_functions_and_lines(void **state) {
+    AUTO_DUMP *dump = open_core(capture_of(compile_specimen(*state)), NULL);
+    size_t count;
+    assert_contains(our_backtrace(dump, dump_threads(dump, &count) + 1).names,
+                    text("inlining_thread specimen.c:%u ", line_marked("inner")));
+    assert_null(dump_struct_find(dump, "queue"));
+    assert_global_name(dump, heap_addr_plus(address_of(dump, "server"), 24), "server+24");
+}
+
 static bool starts_with_float(const struct dump_struct *layout, const void *context) {
     (void)context;
     return layout->member_count > 0 && layout->members[0].kind == DUMP_MEMBER_FLOAT;
@@ -400,6 +428,8 @@ int main(void) {
         COMPILED_BY(names_and_backtraces_are_right, "clang -gdwarf-5 -O2"),
         COMPILED_BY(names_are_found_far_from_main, "gcc"),
         COMPILED_BY(names_are_found_far_from_main, "clang -gdwarf-5"),
+        COMPILED_BY(split_dwarf_gives_functions_and_lines, "gcc -g -O2 -gsplit-dwarf"),
+        cmocka_unit_test(what_dwz_shares_between_programs_is_read),
         cmocka_unit_test(a_thread_unwinds_from_any_instruction),
         cmocka_unit_test(symbols_are_found_by_address),
         cmocka_unit_test(a_call_through_null_shows_its_caller),
