@@ -18,6 +18,7 @@ static void search_goes_round_in_both_directions(void **state) {
     see_selected("origins[0]");
     press("n");
     see_selected("origins[1]");
+    assert_contains(screen_in_color(), "mdb-0\033[");
     press("N", "N");
     see_selected("origins[3]");
     enter("/absent");

@@ -158,6 +158,9 @@ static void regions_stand_beside_their_frames(void **state) {
     press("R");
     see_selected("serve (leaky-cache.c:");
     assert_contains(see("the frames that began them"), "region begun at handle_request");
+    const char *mark = strstr(strstr(see("#0"), "#0"), "›");
+    require(mark);
+    assert_contains(text("%.50s", mark), "region begun at serve");
     press("Enter");
     see("192.0.2.7:4711");
     press("S");
@@ -192,7 +195,7 @@ static void lines_show_marks_and_pins(void **state) {
     press("b", "Enter");
     const char *screen = see("\n recorded       ■■·");
     assert_contains(screen, "\n recomputed     ■■·");
-    assert_contains(screen, "\n                 P\n");
+    assert_contains(screen, "\n                ▲P\n");
     quit_browser();
 }
 

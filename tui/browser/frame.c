@@ -132,6 +132,9 @@ static struct area split_off_pane(struct view *view, struct area *list) {
         pane.x = list->x + list->width + 1;
         return pane;
     }
+    if (view->pane.item_count == 0 && !view->listing.is_frozen) {
+        return (struct area){0};
+    }
     int wanted = MAX(type->pane_height, list->height > ROOMY_HEIGHT ? list->height / 5 : 0);
     const struct table *first = view->pane.page.tables;
     if (wanted > 0 && first->columns == painted_columns) {
@@ -256,8 +259,24 @@ static int hint_width(enum action action) {
     return (int)(strlen(name_of_key(binding->keys[0]).text) + strlen(binding->name)) + 3;
 }
 
+static bool is_drawn(const struct hits *hits, int y, enum action action) {
+    for (size_t index = 0; index < hits->list.count; index++) {
+        const struct hit *hit = &hits->list.items[index];
+        if (hit->area.y == y && hit->value == action) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void draw_hints(struct browser *browser, struct pen *pen, const enum action *actions) {
-    for (; *actions != ACTION_NONE && pen->x + hint_width(*actions) <= pen->end; actions++) {
+    for (; *actions != ACTION_NONE; actions++) {
+        if (is_drawn(&browser->hits, pen->y, *actions)) {
+            continue;
+        }
+        if (pen->x + hint_width(*actions) > pen->end) {
+            return;
+        }
         const struct binding *binding = binding_of(*actions);
         struct area spot = {pen->x, pen->y, hint_width(*actions), 1};
         hits_add(&browser->hits, spot, HIT_ACTION, *actions);
@@ -270,12 +289,14 @@ static void draw_hints(struct browser *browser, struct pen *pen, const enum acti
 }
 
 static void draw_key_bar(struct browser *browser, struct pen pen) {
-    static const enum action of_a_list[] = {ACTION_FOLLOW, ACTION_PATH,   ACTION_REFERRERS,
-                                            ACTION_SEARCH, ACTION_FILTER, ACTION_SORT,
-                                            ACTION_NONE};
+    static const enum action of_a_list[] = {ACTION_FOLLOW,    ACTION_BACK,   ACTION_PATH,
+                                            ACTION_REFERRERS, ACTION_SEARCH, ACTION_FILTER,
+                                            ACTION_SORT,      ACTION_NONE};
     static const enum action of_a_process[] = {ACTION_CAPTURE, ACTION_AUTO_CAPTURE, ACTION_COMPARE,
                                                ACTION_NONE};
-    static const enum action when_wide[] = {ACTION_GO_TO, ACTION_WRITE, ACTION_PANE, ACTION_NONE};
+    static const enum action if_room[] = {ACTION_TREE,   ACTION_TYPES,    ACTION_ROOTS,
+                                          ACTION_BLOCKS, ACTION_FINDINGS, ACTION_GO_TO,
+                                          ACTION_WRITE,  ACTION_NONE};
     static const enum action none[] = {ACTION_NONE};
     const struct view *view = browser_view(browser);
     static const enum action always[] = {ACTION_HELP, ACTION_CLOSE, ACTION_NONE};
@@ -291,7 +312,7 @@ static void draw_key_bar(struct browser *browser, struct pen pen) {
         draw_hints(browser, &pen, view->place.type->hints ? view->place.type->hints : of_a_list);
         pen.end += reserved;
         draw_hints(browser, &pen, is_live ? of_a_process : none);
-        draw_hints(browser, &pen, end >= WIDE ? when_wide : none);
+        draw_hints(browser, &pen, end >= WIDE ? if_room : none);
     }
     pen_fill(&pen, INK_BAR, " ", pen.end);
     pen.end = end;

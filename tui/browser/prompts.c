@@ -44,7 +44,9 @@ static bool arrange(struct browser *browser, const struct arrangement *arrangeme
 }
 
 static bool filter(struct browser *browser, const char *text, struct heap_error *error) {
-    struct arrangement arrangement = browser_view(browser)->listing.arrangement;
+    struct listing *listing = &browser_view(browser)->listing;
+    struct arrangement arrangement = listing->arrangement;
+    listing->sought[0] = '\0';
     if (strcmp(arrangement.filter, text) == 0) {
         return true;
     }

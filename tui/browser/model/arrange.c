@@ -34,9 +34,22 @@ static void fold_query(const char *query, struct folded *out) {
     }
 }
 
+bool text_matches(const char *text, const char *query, struct match *out) {
+    struct folded whole;
+    struct folded part;
+    fold_case(text, &whole);
+    fold_query(query, &part);
+    const wchar_t *found = wcsstr(whole.text, part.text);
+    *out = (struct match){found ? (size_t)(found - whole.text) : 0, wcslen(part.text)};
+    return found != NULL;
+}
+
 static bool row_matches(const struct table *table, const struct row *row,
                         const struct folded *query) {
     for (const struct column *column = table->columns; column->key; column++) {
+        if (column->format == FORMAT_BAR) {
+            continue;
+        }
         struct cell cell;
         struct folded folded;
         format_cell(column, row->values, &cell);
@@ -52,6 +65,7 @@ bool listing_search(struct listing *listing, const char *query, int direction,
                     struct progress progress, struct heap_error *error) {
     struct folded folded;
     fold_query(query, &folded);
+    snprintf(listing->sought, sizeof listing->sought, "%s", query);
     size_t count = listing->item_count;
     for (size_t step = 1; step <= count; step++) {
         if (!keep_going(progress, "Searching", step, count, error)) {

@@ -11,7 +11,15 @@ struct progress {
     void *context;
 };
 
-/* Text matches a row if it is in any cell, ignoring case and the blanks around it. */
+/* In characters. */
+struct match {
+    size_t start;
+    size_t length;
+};
+
+/* Whether `query` is in `text`, ignoring case and the blanks around it. A row matches by any cell.
+ */
+bool text_matches(const char *text, const char *query, struct match *out);
 
 /* Moves the cursor to the next match in `direction`, going round the ends. */
 bool listing_search(struct listing *listing, const char *query, int direction,

@@ -52,6 +52,7 @@ struct listing {
     struct page page;
     const struct grid *grid; /* may be NULL */
     struct arrangement arrangement;
+    char sought[QUERY_SIZE]; /* by the last search here */
 
     struct section sections[PAGE_MAX_TABLES];
     size_t section_count;

@@ -88,7 +88,9 @@ void view_update_pane(struct view *view, const struct session *session) {
         if (!build_pane(&view->pane.page, view, row, session, &error)) {
             page_add_line(&view->pane.page, TONE_BAD, NO_LINK, "%s", error.message);
         }
+        struct link link = row->link;
         listing_index(&view->pane);
+        view->pane.has_jumped = link.kind == LINK_REGION && listing_select_link(&view->pane, link);
     }
 }
 

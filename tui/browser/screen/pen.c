@@ -1,5 +1,7 @@
 #include "pen.h"
 
+#include "browser/model/arrange.h"
+
 #include <ctype.h>
 #include <string.h>
 #include <sys/param.h>
@@ -47,6 +49,17 @@ void pen_fill(struct pen *pen, enum ink ink, const char *text, int end) {
     }
 }
 
+/* Writes over the first match in text that was just put from column `x` up to the pen. */
+static void mark_match(const struct pen *pen, int x, const struct cell *cell,
+                       const struct wide_text *wide) {
+    struct match match;
+    if (pen->sought && pen->sought[0] && text_matches(cell->text, pen->sought, &match)) {
+        struct pen marker = {
+            .x = x + MAX(wcswidth(wide->text, match.start), 0), .y = pen->y, .end = pen->x};
+        put(&marker, INK_BANNER, wide->text + match.start, match.length, marker.end);
+    }
+}
+
 void pen_cell(struct pen *pen, enum ink ink, const struct cell *cell, int width, enum fit fit) {
     struct wide_text wide;
     widen(cell->text, &wide);
@@ -55,7 +68,9 @@ void pen_cell(struct pen *pen, enum ink ink, const struct cell *cell, int width,
         if (fit == FIT_RIGHT) {
             pen_fill(pen, ink, " ", end - cell->width);
         }
+        int start = pen->x;
         put(pen, ink, wide.text, wide.length, end);
+        mark_match(pen, start, cell, &wide);
     } else {
         int tail_room = fit == FIT_ENDS ? (end - pen->x - 1) / 2 : 0;
         int tail_width = 0;
@@ -64,7 +79,9 @@ void pen_cell(struct pen *pen, enum ink ink, const struct cell *cell, int width,
                tail_width + character_width(wide.text[tail - 1]) <= tail_room) {
             tail_width += character_width(wide.text[--tail]);
         }
+        int start = pen->x;
         put(pen, ink, wide.text, wide.length, end - tail_width - 1);
+        mark_match(pen, start, cell, &wide);
         pen_fill(pen, ink, glyph("…", "~"), MIN(pen->x + 1, end));
         put(pen, ink, wide.text + tail, wide.length - tail, end);
     }

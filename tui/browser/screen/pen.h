@@ -8,7 +8,8 @@ struct pen {
     int x;
     int y;
     int end;
-    bool is_selected; /* everything is then in the cursor's ink */
+    bool is_selected;   /* everything is then in the cursor's ink */
+    const char *sought; /* stands out wherever it is written; may be NULL */
 };
 
 struct pen pen_on_line(struct area area, int line);

@@ -14,7 +14,7 @@ struct canvas {
 };
 
 static bool is_selected(const struct canvas *canvas, size_t item) {
-    return canvas->hits && item == canvas->listing->cursor;
+    return item == canvas->listing->cursor && (canvas->hits || item > 0);
 }
 
 /* Below the area, the pen writes nothing. */
@@ -23,11 +23,13 @@ static struct pen start_line(struct canvas *canvas, bool selected) {
     if (canvas->line++ >= canvas->area.height) {
         pen.end = pen.x;
     }
-    pen.is_selected = selected;
+    pen.is_selected = selected && canvas->hits;
     struct pen background = pen;
-    pen_fill(&background, INK_PLAIN, " ", selected ? pen.end : 0);
+    pen_fill(&background, INK_PLAIN, " ", pen.is_selected ? pen.end : 0);
     pen_text(&pen, INK_PLAIN, selected ? glyph("›", ">") : " ");
     pen.end -= MARGIN;
+    pen.sought =
+        canvas->listing->sought[0] ? canvas->listing->sought : canvas->listing->arrangement.filter;
     return pen;
 }
 
@@ -71,6 +73,7 @@ static void format_heading(const struct column *column, const struct arrangement
 static void draw_cells(struct canvas *canvas, const struct section *section, const struct row *row,
                        struct pen pen) {
     const struct arrangement *arrangement = &canvas->listing->arrangement;
+    pen.sought = row ? pen.sought : NULL;
     for (size_t index = 0; index < TABLE_MAX_COLUMNS; index++) {
         if (section->shown_widths[index] == 0) {
             continue;
@@ -154,10 +157,13 @@ static void draw_band(struct canvas *canvas, size_t first, size_t end) {
             pen.x = tiles_start + (int)(item - first) * grid->tile_width;
             hits_add(canvas->hits, (struct area){pen.x, pen.y, grid->tile_width, 1}, HIT_ITEM,
                      item);
-            /* A tall glyph would hide the cursor's colour. */
-            pen.is_selected = is_selected(canvas, item) && tile.text[0];
+            /* The cursor takes the last line of its tile, which in a tall one is mostly blank. */
+            pen.is_selected = is_selected(canvas, item) && line + 1 == grid->tile_height;
             pen_text(&pen, tile.ink,
-                     pen.is_selected && grid->tile_height == 1 ? glyph("◆", "@") : tile.text);
+                     !pen.is_selected         ? tile.text
+                     : grid->tile_height == 1 ? glyph("◆", "@")
+                     : tile.text[0]           ? tile.text
+                                              : glyph("▲", "^"));
             pen.is_selected = false;
             pen_text(&pen, tile.ink, tile.joins_next ? tile.text : "");
         }

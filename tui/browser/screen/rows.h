@@ -5,7 +5,7 @@
 #include "browser/model/listing.h"
 #include "hits.h"
 
-/* With `hits` NULL, it is drawn as a pane: from the top, and with no cursor. */
+/* With `hits` NULL, it is drawn as a pane, whose cursor is only a mark, and only once moved. */
 void draw_listing(struct listing *listing, struct area area, struct hits *hits);
 
 #endif

@@ -83,7 +83,18 @@ const struct view_type view_types = {
 
 static bool build_instances(struct page *page, const struct place *place,
                             const struct session *session, struct heap_error *error) {
-    return page_instances(page, session->heap, place->text, error);
+    static const struct column columns[] = {
+        {"retained_bytes", "retained", FORMAT_BYTES},
+        {"share", "share", FORMAT_SHARE},
+        {"share_of_largest", "", FORMAT_BAR},
+        {"bytes", "size", FORMAT_BYTES},
+        {"address", "address", FORMAT_TEXT},
+        {"preview", "value", FORMAT_TEXT},
+        {0},
+    };
+    bool built = page_instances(page, session->heap, place->text, error);
+    page_set_columns(page, "rows", columns);
+    return built;
 }
 
 const struct view_type view_instances = {.build = build_instances, .pane_height = PATH_PANE_HEIGHT};
@@ -136,6 +147,7 @@ const struct view_type view_regions = {
     .page_of_heap = page_regions,
     .pane = pane_of_region,
     .pane_height = FRAMES_PANE_HEIGHT,
+    .hints = HINTS(ACTION_FOLLOW, ACTION_BACK, ACTION_STACKS, ACTION_SEARCH, ACTION_SORT),
     .pane_width = WORD_PANE_WIDTH,
 };
 

@@ -88,20 +88,24 @@ static bool is_live_in(const struct heap_block *block, uint64_t offset, uint64_t
 
 /* What is reachable in a large block is spread evenly over the tiles that have any of it. */
 static bool add_parts(block_parts *parts, size_t index, const struct heap_block *block) {
-    uint64_t size = block->range.size;
-    uint64_t step = roundup(size / MOST_TILES_FOR_A_BLOCK + 1, (uint64_t)TILE_BYTES);
+    uint64_t step = roundup(block->range.size / MOST_TILES_FOR_A_BLOCK + 1, (uint64_t)TILE_BYTES);
+    uint64_t count = MAX(block->range.size / step, 1U);
+    uint64_t last_size = block->range.size - (count - 1) * step;
     uint64_t live_bytes = 0;
-    for (uint64_t offset = 0; offset < size; offset += step) {
-        live_bytes += is_live_in(block, offset, step) ? MIN(step, size - offset) : 0;
+    bool is_live[MOST_TILES_FOR_A_BLOCK];
+    for (uint64_t tile = 0; tile < count; tile++) {
+        uint64_t size = tile + 1 < count ? step : last_size;
+        is_live[tile] = is_live_in(block, tile * step, size);
+        live_bytes += is_live[tile] ? size : 0;
     }
     double occupancy = MIN((double)block->reachable.bytes / (double)MAX(live_bytes, 1U), 1);
-    for (uint64_t offset = 0; offset < size; offset += step) {
+    for (uint64_t tile = 0; tile < count; tile++) {
         struct block_part part = {
             .block = index,
-            .address = heap_addr_plus(block->range.start, offset),
+            .address = heap_addr_plus(block->range.start, tile * step),
             .kind = block->kind,
-            .occupancy = is_live_in(block, offset, step) ? occupancy : 0,
-            .continues = size - offset > step,
+            .occupancy = is_live[tile] ? occupancy : 0,
+            .continues = tile + 1 < count,
         };
         if (!vector_push(parts, part)) {
             return false;
