@@ -21,8 +21,8 @@ const char *cache_snapshot(void) {
     return path = path ? path : cache_snapshot_of("2000");
 }
 
-struct child start_cache(void) {
-    struct child cache = child_start_ready(ARGV(cache_program(), "--entries", "2000"));
+struct child start_cache(const char *entries) {
+    struct child cache = child_start_ready(ARGV(cache_program(), "--entries", entries));
     need_attach(&cache);
     return cache;
 }

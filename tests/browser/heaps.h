@@ -6,7 +6,7 @@
 
 /* leaky-cache with 2,000 entries: idle in a snapshot, or running. */
 const char *cache_snapshot(void);
-struct child start_cache(void);
+struct child start_cache(const char *entries);
 
 const char *cache_snapshot_of(const char *entries);
 

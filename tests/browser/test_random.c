@@ -112,7 +112,7 @@ static void on_ocaml(void **state) {
 
 static void on_a_live_process(void **state) {
     (void)state;
-    struct child cache = start_cache();
+    struct child cache = start_cache("2000");
     browse("--pid", cache.pid_text);
     abuse(4);
     heapscope_json(0, "summary", "--pid", cache.pid_text);

@@ -66,7 +66,7 @@ static void assert_not_stopped(const struct child *child) {
 
 static void growth_in_a_live_process(void **state) {
     (void)state;
-    struct child cache = start_cache();
+    struct child cache = start_cache("2000");
     const char *screen = browse("--pid", cache.pid_text, "--interval", "1");
     assert_contains(screen, "collections");
     assert_contains(screen, " ms");

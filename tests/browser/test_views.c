@@ -37,12 +37,16 @@ static void overview_outlines_the_dominator_tree(void **state) {
     assert_contains(see_selected("├ .pending_traces"), "list of 250 trace");
     press("Enter");
     assert_contains(see_view("trace"), "held by cache.pending_traces\n");
+    press("h");
+    enter("/Verdict");
+    press("Enter");
+    assert_contains(see_view("findings"), "what it demands");
     quit_browser();
 }
 
 static void overview_opens_with_the_crash(void **state) {
     (void)state;
-    struct child cache = start_cache();
+    struct child cache = start_cache("2000");
     assert_contains(browse(child_crash(&cache)), "SIGABRT");
     see_selected("cache.pending_traces");
     quit_browser();
@@ -250,6 +254,8 @@ static void commands_and_addresses_follow_a_colon(void **state) {
     browse(cache_snapshot());
     enter(text(": 0X%" PRIX64 " ", address_at(cache, "fields.2.address")));
     see_selected("hit_rate");
+    enter(string_at(cache, "fields.1.address"));
+    see_selected("pending_traces");
     enter(":find --string 'user:0000001234'");
     see_selected("user:0000001234");
     press("L");

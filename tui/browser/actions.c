@@ -216,6 +216,10 @@ void browser_handle(struct browser *browser, struct input input) {
         succeeded = click(browser, input, &error);
     } else if (action_for_key(input.key) != ACTION_NONE) {
         succeeded = browser_act(browser, action_for_key(input.key), &error);
+        if (input.key == '0') {
+            /* It begins an address, which may be pasted at any time. */
+            prompt_edit(&browser->prompt, input.key);
+        }
     } else {
         browser_say(browser, INK_DIM, "That key does nothing; ? lists those that do.");
     }

@@ -24,9 +24,16 @@ enum interruption {
     INTERRUPTION_CANCELLED,
 };
 
+/* What the reader may do with the heap on the screen in the middle of some work. */
+enum loan {
+    LOAN_NONE,
+    LOAN_LIGHT, /* use light views */
+    LOAN_WHOLE, /* and move in any other: the work is on another heap */
+};
+
 struct work {
-    bool in_background;  /* nobody asked for it, so it gives way */
-    bool lends_heap;     /* light views may be used while it runs */
+    bool in_background; /* nobody asked for it, so it gives way */
+    enum loan loan;
     bool is_suspended;   /* a key is being served from inside it */
     bool was_in_the_way; /* of that key */
     enum interruption interruption;

@@ -81,13 +81,15 @@ static bool reopen_views(struct browser *browser, const struct session *later,
 }
 
 /* The reader sees the new capture only when it has all that the screen showed of the old. */
-static bool catch_up(struct browser *browser, struct session *later, struct heap_error *error) {
+static bool catch_up(const struct browser *browser, struct session *later,
+                     struct heap_error *error) {
     enum stage needed = MAX(browser->session.analysis.next, STAGE_SUMMARY + 1);
-    browser->work.lends_heap = true;
-    while (later->analysis.next < needed && session_advance(later, error)) {
+    while (later->analysis.next < needed) {
+        if (!session_advance(later, error)) {
+            return false;
+        }
     }
-    browser->work.lends_heap = false;
-    return later->analysis.next == needed;
+    return true;
 }
 
 static void adopt(struct browser *browser, struct session *later, struct view_stack *views) {
@@ -117,9 +119,14 @@ bool browser_capture(struct browser *browser, struct heap_error *error) {
     struct view_stack views = {0};
     later.analysis = (struct analysis){0};
     session_compare_with(&later, browser->session.heap, "the previous capture");
+    browser->work.loan = LOAN_WHOLE;
     later.heap = browser_open_heap(browser, later.target, error);
-    bool captured = later.heap && catch_up(browser, &later, error) &&
-                    reopen_views(browser, &later, &views, error);
+    bool captured = later.heap && catch_up(browser, &later, error);
+    /* The views must hold still while they are carried over, so keys wait their turn. */
+    browser->work.loan = LOAN_NONE;
+    browser->work.in_background = false;
+    later.omits_paths = false;
+    captured = captured && reopen_views(browser, &later, &views, error);
     if (captured) {
         adopt(browser, &later, &views);
     } else if (!later.heap) {

@@ -34,7 +34,8 @@ struct input browser_next_input(struct browser *browser, int milliseconds) {
 /* The heap is in use, so a view that needs more than it can lend draws only the rows it knows. */
 static bool draw_meanwhile(struct browser *browser) {
     struct view *view = browser_view(browser);
-    view->listing.is_frozen = !browser->work.lends_heap || !view->place.type->is_light;
+    view->listing.is_frozen =
+        browser->work.loan < (view->place.type->is_light ? LOAN_LIGHT : LOAN_WHOLE);
     view->listing.missed_a_row = false;
     browser_draw(browser);
     view->listing.is_frozen = false;
@@ -48,7 +49,8 @@ static bool waits_for_analysis(const struct browser *browser, enum action action
         (action >= ACTION_PATH && action <= ACTION_WATCH)) {
         return browser_lacks_selection(browser);
     }
-    return action == ACTION_TREE || action == ACTION_TYPES || action == ACTION_LEAKS;
+    return browser->work.loan == LOAN_LIGHT &&
+           (action == ACTION_TREE || action == ACTION_TYPES || action == ACTION_LEAKS);
 }
 
 /* Whether the key at most opens a view, which is refused unless that is light. */
@@ -84,7 +86,7 @@ static bool serve(struct browser *browser, struct input input, enum action actio
         browser_move(browser, action);
         return true;
     }
-    if (!work->lends_heap || !is_harmless(browser, input, action)) {
+    if (work->loan == LOAN_NONE || !is_harmless(browser, input, action)) {
         return false;
     }
     work->was_in_the_way = false;
@@ -143,7 +145,7 @@ bool browser_progress(void *context, const char *activity, uint64_t done, uint64
 
 bool browser_analyse(struct browser *browser, struct heap_error *error) {
     struct session *session = &browser->session;
-    browser->work.lends_heap = session_can_lend_heap(session);
+    browser->work.loan = session_can_lend_heap(session) ? LOAN_LIGHT : LOAN_NONE;
     bool advanced = session_advance(session, error);
     if (!advanced && browser->work.interruption == INTERRUPTION_GAVE_WAY) {
         return false;

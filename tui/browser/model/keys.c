@@ -44,7 +44,7 @@ static const struct binding bindings[ACTION_COUNT] = {
     [ACTION_FILTER] = {{'\\'}, "filter", "Filter: show only the rows that match", NULL},
     [ACTION_SORT] = {{'s'}, "sort", "Sort by the next column", NULL},
     [ACTION_REVERSE] = {{'I'}, "invert", "Invert the sort", NULL},
-    [ACTION_GO_TO] = {{':'}, "go", "Go to an address or root, or run a command", NULL},
+    [ACTION_GO_TO] = {{':', '0'}, "go", "Go to an address or root, or run a command", NULL},
 
     [ACTION_CAPTURE] = {{'u'}, "update", "Capture the process again", "Live"},
     [ACTION_AUTO_CAPTURE] = {{' '}, "auto", "Turn automatic refresh on or off", NULL},

@@ -115,15 +115,28 @@ static void add_totals(struct page *page, const struct heap_block *block) {
     page_add_painting(page, &line);
 }
 
-static void add_legend(struct page *page, const struct heap_block *block) {
-    const struct mark *const with_marks[] = {&marked, &young,  &live,      &garbage,
-                                             &empty,  &pinned, &forwarded, NULL};
-    const struct mark *const without[] = {&live, &garbage, &empty, NULL};
+static unsigned flags_of_line(const struct heap_block *block, size_t number) {
+    return block->lines[number] | (block->has_line_marks ? HAS_MARKS : 0);
+}
+
+/* Of the marks that these strips show. */
+static void add_legend(struct page *page, const struct heap_block *block, enum strip first,
+                       enum strip last) {
+    static const struct mark *const marks[] = {&marked,  &young,   &unmarked_but_live,
+                                               &live,    &garbage, &empty,
+                                               &missing, &pinned,  &forwarded};
     struct painting line = {0};
-    for (const struct mark *const *mark = block->has_line_marks ? with_marks : without; *mark;
-         mark++) {
-        paint(&line, (*mark)->ink, "%s", glyph((*mark)->unicode, (*mark)->ascii));
-        paint(&line, INK_DIM, " %s  ", (*mark)->name);
+    for (const struct mark *const *mark = marks; mark < marks + COUNT_OF(marks); mark++) {
+        bool is_shown = false;
+        for (size_t number = 0; number < block->line_count; number++) {
+            for (enum strip strip = first; strip <= last; strip++) {
+                is_shown |= mark_of(flags_of_line(block, number), strip) == *mark;
+            }
+        }
+        if (is_shown) {
+            paint(&line, (*mark)->ink, "%s", glyph((*mark)->unicode, (*mark)->ascii));
+            paint(&line, INK_DIM, " %s  ", (*mark)->name);
+        }
     }
     page_add_painting(page, &line);
 }
@@ -142,8 +155,7 @@ bool pane_of_block(struct page *page, size_t index, struct heap *heap, struct he
             page_add_painting(page, &line);
         }
     }
-    block.has_line_marks = false;
-    add_legend(page, &block);
+    add_legend(page, &block, STRIP_RECOMPUTED, STRIP_RECOMPUTED);
     return true;
 }
 
@@ -159,10 +171,10 @@ static bool build_lines(struct page *page, const struct place *place, const stru
     }
     page_set_title(page, "%s 0x%" PRIx64, block.kind, block.range.start.raw);
     add_totals(page, &block);
-    add_legend(page, &block);
+    add_legend(page, &block, STRIP_RECORDED, STRIP_PINS);
     page_add_table(page, (struct table){.key = "lines", .columns = line_columns});
     for (size_t number = 0; number < block.line_count; number++) {
-        unsigned flags = block.lines[number] | (block.has_line_marks ? HAS_MARKS : 0);
+        unsigned flags = flags_of_line(&block, number);
         /* clang-format off */
         json_t *values = json_pack("{sososiss?ss?ss?}",
                                    "index", value_count(number),

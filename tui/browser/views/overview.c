@@ -12,6 +12,7 @@
 enum {
     BAR_WIDTH = 28,
     LISTED_FINDINGS = 3,
+    REACHABLE_ROW = 1, /* of the table "memory" */
 };
 
 static const struct column suspect_columns[] = {
@@ -67,7 +68,7 @@ static void add_memory(struct page *page, const struct session *session) {
         return;
     }
     struct painting line = {0};
-    page_add_table(page, (struct table){.columns = painted_columns});
+    page_add_table(page, (struct table){.key = "memory", .columns = painted_columns});
     paint(&line, INK_TITLE, "Memory   ");
     const struct heap_summary *summary = &session->analysis.summary;
     uint64_t held = summary->held_bytes;
@@ -88,7 +89,7 @@ static void add_verdict(struct page *page, const struct session *session) {
     }
     const struct heap_check *check = session->analysis.check;
     struct painting line = {0};
-    page_add_table(page, (struct table){.columns = painted_columns});
+    page_add_table(page, (struct table){.key = "verdict", .columns = painted_columns});
     paint_verdict(&line, check);
     paint(&line, INK_DIM, "%s",
           check->finding_count > LISTED_FINDINGS || !check->is_complete ? "; ! says more" : "");
@@ -260,6 +261,17 @@ static bool pane_of_overview(struct page *page, struct view *view, const struct 
     return pane_add_object(page, session, suspect->object, error);
 }
 
+static bool follow_overview(struct view *view, const struct row *row, const struct session *session,
+                            struct place *to, struct heap_error *error) {
+    size_t index;
+    if (listing_selected_in(&view->listing, "memory", &index)) {
+        to->type = index == REACHABLE_ROW ? &view_tree : &view_map;
+    } else if (listing_selected_in(&view->listing, "verdict", &index)) {
+        to->type = &view_findings;
+    }
+    return follow_finding(view, row, session, to, error);
+}
+
 static void select_culprit(struct view *view, const struct session *session) {
     (void)session;
     view->listing.cursor = 0;
@@ -272,7 +284,7 @@ const struct view_type view_overview = {
     .title = "overview",
     .build = build_overview,
     .select = select_culprit,
-    .follow = follow_finding,
+    .follow = follow_overview,
     .pane = pane_of_overview,
     .pane_height = 6,
     .filler = "outline",
