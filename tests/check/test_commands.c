@@ -149,6 +149,8 @@ static void dwarf_names_roots_and_undeclared_fields(void **state) {
     const char *core = faulty_snapshot("none").core;
     json_t *root = row_where(heapscope_json(0, "roots", core), "roots", "name", "table");
     assert_string_equal(string_at(root, "variable"), "sample.table");
+    assert_string_equal(string_at(heapscope_json(0, "show", core, "sample.table"), "address"),
+                        string_at(root, "target"));
     assert_string_equal(string_at(heapscope_json(0, "show", core, "old"), "fields.3.name"),
                         "handle");
 }

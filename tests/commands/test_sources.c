@@ -164,7 +164,8 @@ static void printed_paths_lead_to_their_objects(void **state) {
     const char *snapshot = idle_snapshot(*state);
     json_t *oldest = heapscope_json(0, "find", snapshot, "--string", "request 1: ");
     const char *address = string_at(oldest, "rows.0.address");
-    const char *path = text("cache.pending_traces.next x %d .log", (ENTRIES + 7) / 8 - 1);
+    const char *path = text("cache.pending_traces.next{%d}.log", (ENTRIES + 7) / 8 - 1);
+    assert_contains(heapscope("find", snapshot, "--string", "request 1: ").out, path);
     assert_string_equal(string_at(heapscope_json(0, "show", snapshot, path), "address"), address);
 
     const char *cache = string_at(heapscope_json(0, "show", snapshot, "cache"), "address");
@@ -181,9 +182,9 @@ static void printed_paths_lead_to_their_objects(void **state) {
         {"cache.buckets[99999]", "has no field [99999]"},
         {"cache.hit_rate", "\"cache.hit_rate\" holds no object"},
         {"cache.hit_rate.next", "\"cache.hit_rate\" holds no object"},
-        {"cache.pending_traces.next x 9999", "ends after 624 steps"},
-        {"cache.pending_traces.next x 0", "must be from 1"},
-        {"cache (.left|.right) x 3", "a step is one .field or [index]"},
+        {"cache.pending_traces.next{9999}", "ends after 624 steps"},
+        {"cache.pending_traces.next{0}", "must be from 1"},
+        {"cache(.left|.right){3}", "a step is one .field or [index]"},
     };
     for (size_t i = 0; i < COUNT_OF(refused); i++) {
         assert_contains(expect_status(2, heapscope("show", snapshot, refused[i][0])).err,

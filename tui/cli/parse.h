@@ -27,7 +27,7 @@ struct path_end {
     heap_id object; /* what it leads to, or HEAP_NO_OBJECT */
 };
 
-/* An address in an object, or a root's name, and then any steps: "cache.buckets[3].next x 2". */
+/* An address in an object, or a root's name, and then any steps: "cache.buckets[3].next{2}". */
 bool parse_path(struct heap *heap, const char *text, struct path_end *end,
                 struct heap_error *error);
 

@@ -8,13 +8,23 @@
 #include <string.h>
 
 static bool ends_step(char next) {
-    return next == '\0' || strchr(".[ ", next);
+    return next == '\0' || strchr(".[({ ", next);
 }
 
 /* The length of `name` if `text` starts with all of it and no more, and otherwise 0. */
 static size_t match_name(const char *text, const char *name) {
     size_t length = strlen(name);
     return strncmp(text, name, length) == 0 && ends_step(text[length]) ? length : 0;
+}
+
+/* A root answers to its variable too, with or without the "?" that marks a guess. */
+static size_t match_root(const char *text, struct heap_root *root) {
+    size_t length = match_name(text, root->name);
+    if (length == 0) {
+        length = match_name(text, root->value.name);
+    }
+    root->value.name[strcspn(root->value.name, "?")] = '\0';
+    return length > 0 ? length : match_name(text, root->value.name);
 }
 
 static bool object_at_word(struct heap *heap, uint64_t word, heap_id *object,
@@ -44,7 +54,7 @@ static bool start_at_root(struct heap *heap, const char *text, size_t *length, h
         if (!heap_root(heap, i, &root, error)) {
             return false;
         }
-        size_t matched = match_name(text, root.name);
+        size_t matched = match_root(text, &root);
         heap_id held = root.value.object;
         if (matched > *length || (matched > 0 && matched == *length && *object == HEAP_NO_OBJECT)) {
             *length = matched;
@@ -116,7 +126,7 @@ bool parse_field(struct heap *heap, heap_id holder, const char *step, size_t *le
     return (is_numbered && ends_step(end[0])) ||
            heap_fail(error, HEAP_ERROR_ARGUMENT,
                      "the %s at 0x%" PRIx64 " has no field %.*s; `show` lists its %" PRIu64,
-                     object.type, object.address.raw, (int)strcspn(step + 1, ".[ ") + 1, step,
+                     object.type, object.address.raw, (int)strcspn(step + 1, ".[({ ") + 1, step,
                      object.field_count);
 }
 
@@ -125,7 +135,7 @@ static bool fail_at_leaf(const char *text, const char *rest, struct heap_error *
                      text);
 }
 
-/* Takes the step at `*rest`, as many times as an " x 1000" after it says, and moves past it. */
+/* Takes the step at `*rest`, as many times as a "{1000}" after it says, and moves past it. */
 static bool take_step(struct heap *heap, const char *text, const char **rest, struct path_end *end,
                       struct heap_error *error) {
     const char *step = *rest + strspn(*rest, " ");
@@ -150,10 +160,10 @@ static bool take_step(struct heap *heap, const char *text, const char **rest, st
         heap_field(heap, end->holder, end->field, &field);
         end->object = field.object;
         *rest = step + length;
-        if (strncmp(*rest, " x ", 3) == 0) {
+        if (**rest == '{') {
             char *after;
-            repeats = strtoull(*rest + 3, &after, 10);
-            *rest = after;
+            repeats = strtoull(*rest + 1, &after, 10);
+            *rest = after + (*after == '}');
         }
         if (repeats == 0 || repeats > heap_object_count(heap)) {
             return heap_fail(error, HEAP_ERROR_ARGUMENT,
