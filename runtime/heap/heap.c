@@ -2,6 +2,7 @@
 
 #include "heap/finalizers.h"
 #include "heap/large.h"
+#include "heap/machine.h"
 #include "heap/memory.h"
 #include "heap/poison.h"
 #include "heap/policy.h"
@@ -14,7 +15,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 enum {
     MIN_HEAP_BYTES = 8 * DECODE_BLOCK_BYTES,
@@ -66,12 +66,17 @@ static bool take_options(const struct hrt_options *given, struct heap_error *err
     return check_options(&options, error);
 }
 
+/* A quarter is left for the side tables and the rest of the program. */
+static size_t default_max_heap(void) {
+    uint64_t bytes = hrt_machine_memory() / 4 * 3;
+    return sizeof(void *) == 4 && bytes > DEFAULT_MAX_HEAP_32_BITS ? DEFAULT_MAX_HEAP_32_BITS
+                                                                   : (size_t)bytes;
+}
+
 /* With no size given, the heap settles for as much address space as it can get. */
 static bool reserve(struct heap_error *error) {
     size_t given = hrt_heap.options.heap_size + hrt_heap.options.max_heap;
-    size_t machine = sizeof(void *) == 8 ? (size_t)sysconf(_SC_PHYS_PAGES) * hrt_page_bytes()
-                                         : DEFAULT_MAX_HEAP_32_BITS;
-    hrt_heap.max_bytes = given ? given : machine;
+    hrt_heap.max_bytes = given ? given : default_max_heap();
     while (!hrt_spaces_reserve(hrt_heap.max_bytes)) {
         if (given || hrt_heap.max_bytes < HRT_COMMIT_BYTES) {
             return heap_fail(error, HEAP_ERROR_MEMORY,

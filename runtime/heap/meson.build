@@ -8,6 +8,7 @@ hrt_sources += files(
   'heap.c',
   'large.c',
   'lull.c',
+  'machine.c',
   'mark.c',
   'memory.c',
   'options.c',

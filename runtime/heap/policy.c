@@ -11,6 +11,7 @@
 enum {
     MIN_LIMIT = 16 * HRT_MIB,
     MIN_NURSERY = HRT_MIB,
+    NURSERY_PER_STOP = 8 * HRT_MIB, /* pays for stopping and waking another thread */
     MIN_LIMIT_PER_THREAD = 256 * HRT_KIB,
     MAX_GATHERING_NURSERY = 8 * HRT_MIB,
     MIN_EXTERNAL_GROWTH = 32 * HRT_MIB,
@@ -74,7 +75,8 @@ static void set_limit(uint64_t bytes) {
 }
 
 static size_t least_nursery(void) {
-    return MIN_NURSERY * hrt_max(hrt_threads_attached(), 1);
+    size_t others = minus(hrt_threads_attached(), 1);
+    return MIN_NURSERY + hrt_min(others, hrt_heap.limit / NURSERY_PER_STOP) * NURSERY_PER_STOP;
 }
 
 static void start_cycle(void) {

@@ -10,7 +10,8 @@
 #include <unistd.h>
 
 enum {
-    LIST_LENGTH = 1000
+    LIST_LENGTH = 1000,
+    MAX_LINKS = 4 << 20,
 };
 
 struct link {
@@ -181,7 +182,7 @@ static void act(const char *scenario, const char *path) {
         say_ready();
         getchar();
     } else if (strcmp(scenario, "exhaust") == 0) {
-        while (extend_list()) {
+        for (int count = 0; count < MAX_LINKS && extend_list(); count++) {
         }
         extend_list();
     } else if (strcmp(scenario, "corrupt") == 0) {

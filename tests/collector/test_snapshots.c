@@ -169,6 +169,23 @@ static void one_snapshot_when_memory_runs_out(void **state) {
     assert_true(integer_at(summary, "reachable.bytes") > 900000);
 }
 
+/* The control groups are a mock, in a mount namespace of the test's own. */
+static void a_heap_stays_within_its_container(void **state) {
+    (void)state;
+    const char *mock = "mount -t tmpfs none /sys/fs/cgroup && "
+                       "echo 8388608 >/sys/fs/cgroup/memory.max && exec \"$@\"";
+    need_program("unshare");
+    if (run("unshare", "-rm", "sh", "-c", mock, "sh", "true").status != 0) {
+        skip_because("mount namespaces are not allowed");
+    }
+    const char *path = scratch_path("snapshot");
+    expect_status(0, run("unshare", "-rm", "sh", "-c", mock, "sh", "env",
+                         text("HRT_OPTIONS=snapshot_on_oom,snapshot_path=%s", path), subject(),
+                         "exhaust"));
+    json_t *summary = heapscope_json(0, "summary", path);
+    assert_in_range(integer_at(summary, "reachable.bytes"), 5 << 20, 6 << 20);
+}
+
 static void a_crash_leaves_a_snapshot_and_still_kills(void **state) {
     (void)state;
     assert_holds_list(text("%s1-crash", run_scenario(128 + SIGABRT, "abort", "snapshot_on_crash")));
@@ -239,6 +256,7 @@ int main(void) {
         cmocka_unit_test(snapshots_at_exit_and_every_so_many_collections),
         cmocka_unit_test(a_snapshot_on_a_signal),
         cmocka_unit_test(one_snapshot_when_memory_runs_out),
+        cmocka_unit_test(a_heap_stays_within_its_container),
         cmocka_unit_test(a_crash_leaves_a_snapshot_and_still_kills),
         cmocka_unit_test(a_crash_inside_the_marker_is_explained),
         cmocka_unit_test(sites_survive_moves),

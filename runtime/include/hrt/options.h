@@ -22,7 +22,7 @@ enum {
 /* The names are those of HRT_OPTIONS, and docs/collector.md describes them. Sizes are in bytes. */
 struct hrt_options {
     size_t heap_size; /* a fixed size; without one the heap grows and shrinks */
-    size_t max_heap;  /* how far it may grow; by default, to the machine's memory */
+    size_t max_heap;  /* how far it may grow; by default, to 3/4 of the memory there is */
     size_t nursery;   /* a fixed allowance between collections; without one it adapts */
     size_t alignment; /* the least of any object, for references with more than 3 tag bits */
     size_t shadow_stack;
