@@ -10,7 +10,9 @@
 static void release(void *state) {
     struct ocaml_runtime *runtime = state;
     ocaml_names_free(runtime->names);
-    map_deinit(&runtime->descriptors);
+    for (size_t i = 0; i < runtime->units.count; i++) {
+        free(runtime->units.items[i].calls.items);
+    }
     map_deinit(&runtime->originals);
     map_deinit(&runtime->suspended_run);
     map_deinit(&runtime->ephemerons);

@@ -1,6 +1,8 @@
 /* Frame tables. A unit's table is indexed when one of its frames is first met. */
 #include "units.h"
 
+#include "variables.h"
+
 enum {
     HAS_DEBUG = 1,
     HAS_ALLOCATIONS = 2,
@@ -54,41 +56,54 @@ heap_addr ocaml_debug_record(const struct ocaml_runtime *runtime,
     return offset == 0 ? heap_addr_of(0) : heap_addr_plus(entry, offset);
 }
 
-struct table_cursor {
-    heap_addr address; /* of the descriptor last read */
-    uint64_t size;
-    uint64_t remaining;
-};
-
-static struct table_cursor table_start(const struct ocaml_runtime *runtime,
-                                       const struct ocaml_unit *unit) {
-    struct table_cursor cursor = {.address = unit->frame_table, .size = WORD};
-    if (!dump_read_word(runtime->dump, unit->frame_table, &cursor.remaining)) {
-        cursor.remaining = 0;
-    }
-    return cursor;
+static int compare_calls(const void *left, const void *right) {
+    const struct ocaml_call *a = left;
+    const struct ocaml_call *b = right;
+    return COMPARE(b->return_address.raw, a->return_address.raw);
 }
 
 /* Stops early at a descriptor for another unit's code, which only damage can give. */
-static bool table_next(const struct ocaml_runtime *runtime, const struct ocaml_unit *unit,
-                       struct table_cursor *cursor, struct ocaml_descriptor *out) {
-    if (cursor->remaining == 0) {
-        return false;
+static void index_table(struct ocaml_runtime *runtime, struct ocaml_unit *unit) {
+    unit->has_calls = true;
+    heap_addr address = heap_addr_plus(unit->frame_table, WORD);
+    uint64_t lowest = UINT64_MAX;
+    bool is_sorted = true;
+    for (uint64_t left = ocaml_probe(runtime, unit->frame_table, 0).raw; left > 0; left--) {
+        struct ocaml_descriptor descriptor;
+        uint64_t size = parse_descriptor(runtime, address, &descriptor);
+        if (size == 0 ||
+            !heap_range_contains(unit->code, heap_addr_minus(descriptor.return_address, 1))) {
+            break;
+        }
+        ocaml_push(runtime, &unit->calls, (struct ocaml_call){descriptor.return_address, address});
+        is_sorted &= descriptor.return_address.raw <= lowest;
+        lowest = descriptor.return_address.raw;
+        address = heap_addr_plus(address, size);
     }
-    cursor->remaining--;
-    cursor->address = heap_addr_plus(cursor->address, cursor->size);
-    cursor->size = parse_descriptor(runtime, cursor->address, out);
-    return cursor->size > 0 &&
-           heap_range_contains(unit->code, heap_addr_minus(out->return_address, 1));
+    if (!is_sorted) {
+        vector_sort(&unit->calls, compare_calls);
+    }
 }
 
-static void index_table(struct ocaml_runtime *runtime, struct ocaml_unit *unit) {
-    unit->has_frames = true;
-    struct table_cursor cursor = table_start(runtime, unit);
-    for (struct ocaml_descriptor descriptor; table_next(runtime, unit, &cursor, &descriptor);) {
-        ocaml_put(runtime, &runtime->descriptors, descriptor.return_address.raw,
-                  cursor.address.raw);
+bool ocaml_next_descriptor(struct ocaml_runtime *runtime, heap_addr code,
+                           struct ocaml_descriptor *out) {
+    struct ocaml_unit *unit = ocaml_unit_with_code(runtime, code);
+    if (!unit) {
+        return false;
     }
+    if (!unit->has_calls) {
+        index_table(runtime, unit);
+    }
+    size_t above = 0;
+    for (size_t end = unit->calls.count; above < end;) {
+        size_t middle = above + (end - above) / 2;
+        if (unit->calls.items[middle].return_address.raw > code.raw) {
+            above = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+    return above > 0 && parse_descriptor(runtime, unit->calls.items[above - 1].descriptor, out) > 0;
 }
 
 bool ocaml_find_descriptor(struct ocaml_runtime *runtime, heap_addr return_address,
@@ -98,31 +113,8 @@ bool ocaml_find_descriptor(struct ocaml_runtime *runtime, heap_addr return_addre
         *out = (struct ocaml_descriptor){.return_address = return_address, .returns_to_c = true};
         return true;
     }
-    struct ocaml_unit *unit = ocaml_unit_with_code(runtime, heap_addr_minus(return_address, 1));
-    if (unit && !unit->has_frames) {
-        index_table(runtime, unit);
-    }
-    const uint64_t *address = map_find(&runtime->descriptors, return_address.raw);
-    return address && parse_descriptor(runtime, heap_addr_of(*address), out) > 0;
-}
-
-bool ocaml_first_located_descriptor(const struct ocaml_runtime *runtime, struct heap_range code,
-                                    struct ocaml_descriptor *out) {
-    const struct ocaml_unit *unit = ocaml_unit_with_code(runtime, code.start);
-    if (!unit) {
-        return false;
-    }
-    bool found = false;
-    struct table_cursor cursor = table_start(runtime, unit);
-    for (struct ocaml_descriptor descriptor; table_next(runtime, unit, &cursor, &descriptor);) {
-        if (heap_range_contains(code, heap_addr_minus(descriptor.return_address, 1)) &&
-            ocaml_debug_record(runtime, &descriptor, 0).raw != 0 &&
-            (!found || descriptor.return_address.raw < out->return_address.raw)) {
-            *out = descriptor;
-            found = true;
-        }
-    }
-    return found;
+    return ocaml_next_descriptor(runtime, heap_addr_minus(return_address, 1), out) &&
+           out->return_address.raw == return_address.raw;
 }
 
 bool ocaml_read_location(const struct ocaml_runtime *runtime, heap_addr record,

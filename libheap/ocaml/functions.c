@@ -14,6 +14,8 @@ enum {
     MAX_APPLICATIONS = 256,
     MAX_INLINED = 16,
     MAX_WRAPPER_BYTES = 256,
+    LEA = 0x8d,
+    LEA_BYTES = 6, /* from its opcode on */
     NEAR_JUMP = 0xe9,
     SHORT_JUMP = 0xeb,
 };
@@ -62,9 +64,13 @@ void ocaml_symbol_name(const char *symbol, char *name, size_t size) {
     }
 }
 
-static bool is_anonymous(const char *name) {
+static bool ends_in(const char *name, const char *part) {
     const char *last = strrchr(name, '.');
-    return (last && strcmp(last, ".fun") == 0) || strstr(name, ".anon_fn"); /* with flambda */
+    return last && strcmp(last, part) == 0;
+}
+
+static bool is_anonymous(const char *name) {
+    return ends_in(name, ".fun") || strstr(name, ".anon_fn"); /* with flambda */
 }
 
 static const char *format_location(struct heap *heap, const char *function, const char *qualifier,
@@ -89,9 +95,59 @@ static bool is_source_of(const char *file, const char *function) {
     return strcasestr(function, module) != NULL;
 }
 
+/* The function that makes closures of `code`, and so takes its address with lea. */
+static bool find_maker(const struct ocaml_runtime *runtime, heap_addr code,
+                       struct dump_symbol *maker) {
+    const struct ocaml_unit *unit = ocaml_unit_with_code(runtime, code);
+    struct dump_span span =
+        unit ? dump_span(runtime->dump, unit->code.start) : (struct dump_span){0};
+    if (!unit || span.size < unit->code.size || unit->code.size < LEA_BYTES) {
+        return false;
+    }
+    const uint8_t *end = span.bytes + unit->code.size - LEA_BYTES;
+    for (const uint8_t *lea = span.bytes; (lea = memchr(lea, LEA, (size_t)(end - lea))); lea++) {
+        heap_addr next = heap_addr_plus(unit->code.start, (uint64_t)(lea - span.bytes) + LEA_BYTES);
+        if (next.raw + (uint64_t)ocaml_signed_32(lea + 2) == code.raw) {
+            return dump_symbol_at(runtime->dump, next, maker);
+        }
+    }
+    return false;
+}
+
+/* For one that no debug record describes, as when all that it does is a tail call. */
+static void name_anonymous(const struct ocaml_runtime *runtime, const struct dump_symbol *symbol,
+                           bool has_line, char name[static HEAP_NAME_SIZE]) {
+    static const char suffix[] = ".(fun)";
+    struct dump_symbol maker;
+    char outer[HEAP_NAME_SIZE - sizeof suffix + 1];
+    if (find_maker(runtime, symbol->address, &maker)) {
+        ocaml_symbol_name(maker.name, outer, sizeof outer);
+        if (!is_anonymous(outer) && !ends_in(outer, ".entry")) {
+            snprintf(name, HEAP_NAME_SIZE, "%s%s", outer, suffix);
+            return;
+        }
+    }
+    /* Only its serial number is left to tell it from the others. */
+    if (!has_line) {
+        demangle(symbol->name, strlen(symbol->name), name, HEAP_NAME_SIZE);
+    }
+}
+
+static bool locate_first_call(struct ocaml_runtime *runtime, const struct dump_symbol *function,
+                              struct ocaml_location *out) {
+    struct ocaml_descriptor call = {.return_address = function->address};
+    while (ocaml_next_descriptor(runtime, call.return_address, &call) &&
+           call.return_address.raw - function->address.raw <= function->size) {
+        if (ocaml_read_location(runtime, ocaml_debug_record(runtime, &call, 0), out)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* With the line of `site` if DWARF has it, and otherwise that of the function's first call. */
 static const char *name_code(struct heap *heap, heap_addr site, bool is_entry) {
-    const struct ocaml_runtime *runtime = ocaml_of(heap);
+    struct ocaml_runtime *runtime = ocaml_of(heap);
     struct dump_symbol symbol;
     if (!dump_symbol_at(heap->dump, site, &symbol)) {
         return string_pool_intern(&heap->names, "unknown code");
@@ -103,28 +159,19 @@ static const char *name_code(struct heap *heap, heap_addr site, bool is_entry) {
     bool has_line =
         count > 0 && lines[count - 1].line > 0 && is_source_of(lines[count - 1].file, name);
 
-    struct ocaml_descriptor descriptor;
     struct ocaml_location location;
-    struct heap_range code = {symbol.address, symbol.size};
     bool has_record =
-        (!has_line || is_anonymous(name)) &&
-        ocaml_first_located_descriptor(runtime, code, &descriptor) &&
-        ocaml_read_location(runtime, ocaml_debug_record(runtime, &descriptor, 0), &location);
-    /* Only the record says which function an anonymous one lies in. */
-    const char *function = has_record && is_anonymous(name) && strstr(location.function, "(fun)")
-                               ? location.function
-                               : name;
+        (!has_line || is_anonymous(name)) && locate_first_call(runtime, &symbol, &location);
+    if (has_record && is_anonymous(name) && strstr(location.function, "(fun)")) {
+        memcpy(name, location.function, sizeof name);
+    } else if (ends_in(name, ".fun")) {
+        name_anonymous(runtime, &symbol, has_line || has_record, name);
+    }
     if (has_line) {
-        return format_location(heap, function, "", lines[count - 1].file, lines[count - 1].line);
+        return format_location(heap, name, "", lines[count - 1].file, lines[count - 1].line);
     }
-    if (has_record) {
-        return format_location(heap, function, "near ", location.file, location.line);
-    }
-    /* Only its serial number is left to tell an anonymous function from the others. */
-    if (is_anonymous(name)) {
-        demangle(symbol.name, strlen(symbol.name), name, sizeof name);
-    }
-    return string_pool_intern(&heap->names, name);
+    return has_record ? format_location(heap, name, "near ", location.file, location.line)
+                      : string_pool_intern(&heap->names, name);
 }
 
 const char *ocaml_function_name(struct heap *heap, heap_addr code) {

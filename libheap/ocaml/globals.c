@@ -10,8 +10,6 @@
 #include "units.h"
 #include "variables.h"
 
-#include <support/cleanup.h>
-
 enum {
     REGISTERS = 16,
     /* As instructions number them. */
@@ -19,7 +17,6 @@ enum {
     RDI = 7,
     R14 = 14,
     LONGEST_INSTRUCTION = 8, /* of those that are matched */
-    MAX_ENTRY_BYTES = 16 << 20,
 
     REX_W = 0x48,
     REX_R = 4,
@@ -165,27 +162,25 @@ static void interpret(struct reader *reader, struct instruction instruction) {
     }
 }
 
-static void read_entry(struct heap *heap, const struct ocaml_unit *unit) {
+static void read_initialiser(struct heap *heap, const struct ocaml_unit *unit) {
     struct ocaml_runtime *runtime = ocaml_of(heap);
     struct dump_symbol entry;
-    if (!ocaml_unit_symbol(runtime, unit, "entry", &entry) || entry.size > MAX_ENTRY_BYTES) {
+    if (!ocaml_unit_symbol(runtime, unit, "entry", &entry)) {
         return;
     }
-    AUTO_FREE uint8_t *code = calloc(entry.size + LONGEST_INSTRUCTION, 1);
-    runtime->out_of_memory |= !code;
-    if (!code || !dump_read(heap->dump, entry.address, code, entry.size)) {
-        return;
-    }
+    struct dump_span code = dump_span(heap->dump, entry.address);
     struct reader reader = {.heap = heap, .unit = unit};
     forget_registers(&reader);
-    for (uint64_t i = 0; i < entry.size; i++) {
+    struct ocaml_descriptor call;
+    bool has_call = ocaml_next_descriptor(runtime, entry.address, &call);
+    for (uint64_t i = 0; i < entry.size && i + LONGEST_INSTRUCTION <= code.size; i++) {
         heap_addr address = heap_addr_plus(entry.address, i);
-        struct ocaml_descriptor call;
-        if (ocaml_find_descriptor(runtime, address, &call)) {
+        if (has_call && call.return_address.raw == address.raw) {
             note_call(&reader, &call);
+            has_call = ocaml_next_descriptor(runtime, address, &call);
         }
-        if ((code[i] & ~(REX_R | REX_B)) == REX_W) {
-            interpret(&reader, decode_at(code + i, address));
+        if ((code.bytes[i] & ~(REX_R | REX_B)) == REX_W) {
+            interpret(&reader, decode_at(code.bytes + i, address));
         }
     }
 }
@@ -193,7 +188,7 @@ static void read_entry(struct heap *heap, const struct ocaml_unit *unit) {
 const char *ocaml_guess_global(struct heap *heap, struct ocaml_unit *unit, heap_addr slot) {
     if (!unit->has_global_names) {
         unit->has_global_names = true;
-        read_entry(heap, unit);
+        read_initialiser(heap, unit);
     }
     return ocaml_recall(&ocaml_of(heap)->names->globals, slot.raw);
 }

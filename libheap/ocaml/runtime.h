@@ -23,6 +23,11 @@ enum ocaml_space {
     OCAML_SPACE_COUNT,
 };
 
+struct ocaml_call {
+    heap_addr return_address;
+    heap_addr descriptor;
+};
+
 /* A compilation unit, linked in or loaded by Dynlink. */
 struct ocaml_unit {
     const char *symbol; /* "camlStdlib__List.data_begin" */
@@ -33,7 +38,10 @@ struct ocaml_unit {
     const struct dump_module *module;
     heap_addr block;   /* the module's own */
     heap_addr globals; /* a null-terminated array of blocks whose fields are roots */
-    bool has_frames;   /* its frame table has been entered in `descriptors` */
+
+    /* On first use. */
+    VECTOR(struct ocaml_call) calls; /* from the highest address down, as the compiler lists them */
+    bool has_calls;
     bool has_global_names;
 };
 
@@ -88,7 +96,6 @@ struct ocaml_runtime {
     VECTOR(struct ocaml_unit) units; /* by the address of their code */
     struct heap_range glue;          /* the assembly code between OCaml and C */
     bool has_frame_pointers;
-    struct map descriptors; /* by return address */
 
     /* domains.c, stop.c */
     VECTOR(struct ocaml_domain) domains;

@@ -34,9 +34,9 @@ heap_addr ocaml_debug_record(const struct ocaml_runtime *runtime,
 bool ocaml_find_descriptor(struct ocaml_runtime *runtime, heap_addr return_address,
                            struct ocaml_descriptor *out);
 
-/* Of the descriptors in `code` that have a debug record, the one at the lowest address. */
-bool ocaml_first_located_descriptor(const struct ocaml_runtime *runtime, struct heap_range code,
-                                    struct ocaml_descriptor *out);
+/* The first whose return address lies above `code`, in the same unit. */
+bool ocaml_next_descriptor(struct ocaml_runtime *runtime, heap_addr code,
+                           struct ocaml_descriptor *out);
 
 struct ocaml_location {
     char function[HEAP_NAME_SIZE]; /* "Server.handle.(fun)" */

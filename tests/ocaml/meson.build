@@ -16,7 +16,6 @@ foreach name, suites : {
   'versions': ['ocaml'],
   'stops': ['ocaml'],
   'builds': ['ocaml', 'long'],
-  'programs': ['ocaml', 'long'],
 }
   test('ocaml-' + name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: ocaml_harness_dep),
@@ -25,4 +24,6 @@ foreach name, suites : {
     timeout: 300,
   )
 endforeach
+# .ci/checks/ocaml runs this one, having installed the programs.
+executable('test_programs', 'test_programs.c', dependencies: ocaml_harness_dep)
 executable('fuzz_seed', 'fuzz_seed.c', dependencies: ocaml_harness_dep)

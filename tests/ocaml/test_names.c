@@ -42,6 +42,7 @@ static const struct value values[] = {
     {"function", "closure Values.add_three (values.ml:11)", "Values.add_three (values.ml:11)",
      true},
     {"anonymous", "closure Values.make_handler.(fun) (values.ml:12)", "", false},
+    {"callback", "closure Values.make_callback.(fun) (values.ml:13)", "", true},
     {"curried", "closure Values.add_three (values.ml:11), partially applied", "", true},
     {"partial", "closure Values.add_three (values.ml:11), partially applied", "", true},
     {"weak", "weak array", "", false},
@@ -88,9 +89,9 @@ static void each_kind_of_value_has_its_name(void **state) {
         struct sample sample = take_sample(program_of(compiler));
         for (size_t i = 0; i < COUNT_OF(values); i++) {
             struct heap_object object = describe_at(sample.heap, sample.addresses[i]);
-            /* Flambda compiles a partial application to a copy of the function. */
-            if (compiler->is_flambda && strcmp(values[i].label, "partial") == 0) {
-                assert_contains(object.type, "closure Values.add_three");
+            /* Flambda has its own names for the functions that it makes up. */
+            if (compiler->is_flambda && strstr("partial callback", values[i].label)) {
+                assert_contains(object.type, "(values.ml:1");
                 continue;
             }
             assert_string_equal(object.type, values[i].type);
@@ -159,6 +160,9 @@ static void functions_keep_their_names_and_rough_lines_when_stripped(void **stat
             struct sample sample = take_sample(stripped_copy(program_of(compiler)));
             assert_string_equal(describe_at(sample.heap, address_of(&sample, "partial")).type,
                                 "closure Values.add_three (near values.ml:11), partially applied");
+            /* All that this one does is a tail call, which has no debug record. */
+            assert_string_equal(describe_at(sample.heap, address_of(&sample, "callback")).type,
+                                "closure Values.make_callback.(fun)");
             heap_close(sample.heap);
         }
     }

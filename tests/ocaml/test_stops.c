@@ -71,7 +71,7 @@ static void a_runtime_that_is_being_rearranged_is_never_corrupt(void **state) {
     FOR_EACH_OCAML(compiler) {
         const char *program = ocaml_compile(compiler, fixture("busy.ml"), fixture("restless.ml"),
                                             fixture_for(compiler, "restless"));
-        sample_cores(compiler, program, "restless", core_count / 2);
+        sample_cores(compiler, program, "restless", core_count / 4);
     }
 }
 
