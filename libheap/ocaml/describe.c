@@ -30,9 +30,9 @@ static void append_string(struct heap_object *out, const struct ocaml_block *str
     char text[HEAP_PREVIEW_SIZE];
     size_t used = 0;
     uint64_t shown = 0;
-    for (; shown < length && used + strlen("\\000") <= limit; shown++) {
+    for (; shown < length && used + strlen("\\x00") <= limit; shown++) {
         if (string->bytes[shown] == 0) {
-            used = (size_t)(stpcpy(text + used, "\\000") - text);
+            used = (size_t)(stpcpy(text + used, "\\x00") - text);
         } else {
             text[used++] = (char)string->bytes[shown];
         }

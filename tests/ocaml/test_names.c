@@ -26,7 +26,7 @@ static const struct value values[] = {
     {"queue", "Queue?", "length 100", false},
     {"buffer", "Buffer?", "length 100", false},
     {"string", "string", "\"some text\"", false},
-    {"zeros", "string", "\"a\\000\\000b\"", false},
+    {"zeros", "string", "\"a\\x00\\x00b\"", false},
     {"float", "float", "1.5", false},
     {"floats", "float array", "[|0.; 1.; 2.|]", false},
     {"int32", "int32", "-7", false},
