@@ -103,7 +103,7 @@ static bool read_route(const struct backtracker *backtracker, uint32_t start, id
     return true;
 }
 
-bool backtrack(const struct search *search, heap_id object, uint64_t *allowance, id_vector *route,
+bool backtrack(const struct search *search, heap_id object, int64_t *allowance, id_vector *route,
                struct heap_error *error) {
     const struct dominators *tree = search->heap->attachments[ATTACHMENT_DOMINATORS].data;
     if (!tree || !tree->joins.bounds || !dominators_reach(tree, object)) {

@@ -11,7 +11,7 @@
  * Fills an empty `route` with the objects of the path, from its start. Leaves it empty if that
  * takes more steps than `*allowance`, which it reduces. `search` must have started from all roots.
  */
-bool backtrack(const struct search *search, heap_id object, uint64_t *allowance, id_vector *route,
+bool backtrack(const struct search *search, heap_id object, int64_t *allowance, id_vector *route,
                struct heap_error *error);
 
 #endif

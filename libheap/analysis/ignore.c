@@ -1,5 +1,7 @@
 #include "ignore.h"
 
+#include "objects.h"
+
 void ignore_deinit(struct ignore_list *list) {
     free(list->rules.items);
     map_deinit(&list->root_slots);
@@ -37,9 +39,11 @@ static bool matches_field(const struct heap_ignore *rule, uint64_t index, const 
     return strtoull(rule->field, &end, 10) == index && end != rule->field && *end == '\0';
 }
 
-bool ignore_concerns(const struct ignore_list *list, heap_id holder, const char *type) {
+bool ignore_concerns(const struct ignore_list *list, struct heap *heap, heap_id holder) {
     for (size_t i = 0; i < list->rules.count; i++) {
-        if (matches_holder(&list->rules.items[i], holder, type)) {
+        const struct heap_ignore *rule = &list->rules.items[i];
+        const char *type = rule->type ? objects_type_of(heap, index_ref(&heap->index, holder)) : "";
+        if (!type || matches_holder(rule, holder, type)) {
             return true;
         }
     }

@@ -20,7 +20,7 @@ bool ignore_root(struct ignore_list *list, struct heap *heap, size_t root, bool 
                  struct heap_error *error);
 
 /* Whether any field of the object could be ignored. */
-bool ignore_concerns(const struct ignore_list *list, heap_id holder, const char *type);
+bool ignore_concerns(const struct ignore_list *list, struct heap *heap, heap_id holder);
 
 bool ignore_field(const struct ignore_list *list, heap_id holder, const char *type, uint64_t index,
                   const struct heap_field *field);

@@ -8,10 +8,11 @@ static void release_trail(void *trail) {
     }
 }
 
-/* A search that failed cannot go on, so the next call starts afresh. */
-static bool forget_trail(struct heap *heap) {
-    release_trail(heap->attachments[ATTACHMENT_PATHS].data);
-    heap->attachments[ATTACHMENT_PATHS] = (struct attachment){0};
+/* A search that was cancelled can go on later. After any other failure, it must start afresh. */
+static bool abandon_trail(struct heap *heap, const struct heap_error *error) {
+    if (error->code != HEAP_ERROR_CANCELLED) {
+        release_trail(TAKE(heap->attachments[ATTACHMENT_PATHS].data));
+    }
     return false;
 }
 
@@ -23,10 +24,11 @@ static struct trail *shared_trail(struct heap *heap, struct heap_error *error) {
             heap_fail_memory(error);
             return NULL;
         }
-        *attachment = (struct attachment){.data = trail, .release = release_trail};
         if (!trail_init(trail, heap, (struct search_options){0}, error)) {
-            forget_trail(heap);
+            release_trail(trail);
+            return NULL;
         }
+        *attachment = (struct attachment){.data = trail, .release = release_trail};
     }
     return attachment->data;
 }
@@ -35,7 +37,7 @@ bool heap_path_to(struct heap *heap, heap_id object, struct heap_path *out,
                   struct heap_error *error) {
     *out = (struct heap_path){0};
     struct trail *trail = shared_trail(heap, error);
-    return trail && (trail_path_to(trail, object, out, error) || forget_trail(heap));
+    return trail && (trail_path_to(trail, object, out, error) || abandon_trail(heap, error));
 }
 
 void heap_path_deinit(struct heap_path *path) {
@@ -177,7 +179,7 @@ bool heap_counterpart(struct heap *heap, heap_id object, struct heap *later, hea
     *out = HEAP_NO_OBJECT;
     struct trail *trail = shared_trail(heap, error);
     if (!trail || !search_seek(&trail->search, object, error)) {
-        return forget_trail(heap);
+        return abandon_trail(heap, error);
     }
     heap_id found = HEAP_NO_OBJECT;
     if (search_has_found(&trail->search, object) &&

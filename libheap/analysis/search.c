@@ -94,9 +94,6 @@ static bool expand_unless_ignored(struct search *search, heap_id holder, struct 
     if (!type) {
         return heap_fail_memory(error);
     }
-    if (!ignore_concerns(search->options.ignored, holder, type)) {
-        return expand(search, &holder, 1, error);
-    }
     struct heap_object description;
     if (!heap_describe(heap, holder, &description, error)) {
         return false;
@@ -111,6 +108,17 @@ static bool expand_unless_ignored(struct search *search, heap_id holder, struct 
         }
     }
     return true;
+}
+
+/* How many of the first holders have no field that could be ignored. */
+static size_t count_unconcerned(const struct search *search, const heap_id *holders, size_t count) {
+    const struct ignore_list *ignored = search->options.ignored;
+    for (size_t i = 0; ignored && i < count; i++) {
+        if (ignore_concerns(ignored, search->heap, holders[i])) {
+            return i;
+        }
+    }
+    return count;
 }
 
 /* Keeps the queue in proportion to the frontier rather than to the heap. */
@@ -138,11 +146,11 @@ bool search_advance(struct search *search, struct heap_error *error) {
         return start_from_roots(search, error);
     }
     const heap_id *holders = search->queue.items + search->queue_head;
-    size_t most = search->options.ignored ? 1 : SCAN_OBJECTS;
-    count = count < most ? count : most;
+    size_t plain = count_unconcerned(search, holders, count < SCAN_OBJECTS ? count : SCAN_OBJECTS);
+    count = plain > 0 ? plain : 1;
     search->queue_head += count;
-    bool expanded = search->options.ignored ? expand_unless_ignored(search, *holders, error)
-                                            : expand(search, holders, count, error);
+    bool expanded = plain > 0 ? expand(search, holders, plain, error)
+                              : expand_unless_ignored(search, *holders, error);
     return expanded && pace_advance(&search->pace, count, error);
 }
 

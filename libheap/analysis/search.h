@@ -35,7 +35,7 @@ struct origin {
     uint64_t root;  /* there, an index or HEAP_NO_ROOT */
 };
 
-/* After any failure, a search is good only for search_deinit. */
+/* After any failure but a cancellation, a search is good only for search_deinit. */
 bool search_init(struct search *search, struct heap *heap, struct search_options options,
                  struct heap_error *error);
 void search_deinit(struct search *search);

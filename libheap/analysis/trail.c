@@ -10,6 +10,7 @@ enum {
     LARGE_HOLDER_WORDS = 1024,
     LOOKUPS_BEFORE_INDEXING = 64,
     FEWEST_BACKWARD_STEPS = 2048,
+    BACKWARD_STEPS_PER_PATH = 16, /* so that one long path does not spoil it for the short */
     OBJECTS_PER_BACKWARD_STEP = 512,
     WORDS_PER_BACKWARD_STEP = 16384,
 };
@@ -80,7 +81,7 @@ static bool find_slot(struct trail *trail, struct object_ref holder, heap_addr t
     }
     site->slot = links_slot_of(words, target);
     uint64_t cost = (site->slot < words.count ? site->slot : words.count) / WORDS_PER_BACKWARD_STEP;
-    trail->allowance -= cost < trail->allowance ? cost : trail->allowance;
+    trail->allowance -= (int64_t)cost;
     return true;
 }
 
@@ -151,6 +152,7 @@ static bool climb(const struct trail *trail, heap_id object, id_vector *route,
 static bool find_route(struct trail *trail, heap_id object, id_vector *route,
                        struct heap_error *error) {
     struct search *search = &trail->search;
+    trail->allowance += search->options.ignored ? 0 : BACKWARD_STEPS_PER_PATH;
     if (!search_has_found(search, object) && trail->allowance > 0 &&
         !backtrack(search, object, &trail->allowance, route, error)) {
         return false;

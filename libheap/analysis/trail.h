@@ -7,7 +7,7 @@
 
 struct trail {
     struct search search;
-    uint64_t allowance;    /* of steps backwards, after which searching forwards is the cheaper */
+    int64_t allowance;     /* of steps backwards, after which searching forwards is the cheaper */
     struct map milestones; /* from an object to the place in `folds` of the path that ends there */
     VECTOR(struct fold *) folds;
     struct map array_lookups; /* from a large holder to how often it has been looked through */

@@ -1,13 +1,6 @@
 model_lib = static_library('model', 'model.c',
   dependencies: [testing_dep, heap_internal_dep.partial_dependency(includes: true)],
 )
-foreach name : ['random_graphs', 'paths', 'retainers', 'diff']
-  program = executable('test_' + name, 'test_' + name + '.c',
-    link_with: model_lib,
-    dependencies: [testing_dep, heap_dep],
-  )
-  test('analysis-' + name, program, suite: 'analysis', timeout: 300)
-endforeach
 
 fixtures = []
 foreach name : ['awkward', 'shapes']
@@ -17,9 +10,11 @@ foreach name : ['awkward', 'shapes']
   )
 endforeach
 
-foreach name : ['commands', 'exports', 'ocaml_leaks']
+foreach name : ['random_graphs', 'paths', 'retainers', 'diff', 'limits', 'commands', 'exports',
+                'ocaml_leaks']
   program = executable('test_' + name, 'test_' + name + '.c',
-    dependencies: [testing_dep, ocaml_testing_dep],
+    link_with: model_lib,
+    dependencies: [testing_dep, ocaml_testing_dep, heap_dep],
   )
   test('analysis-' + name, program,
     depends: [heapscope, leaky_cache, fixtures],

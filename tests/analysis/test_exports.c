@@ -1,5 +1,8 @@
 /* Each export is read back by a program or library that owes nothing to ours. */
 #include "dumps.h"
+#include "model.h"
+
+#include <heap/export.h>
 
 #include <sys/stat.h>
 
@@ -53,6 +56,43 @@ static void a_heapsnapshot_is_consistent(void **state) {
     assert_true(has_string(snapshot, "secret \"quoted\"\n\\ \\xff \xc3\xa9"));
     assert_true(has_string(snapshot, "caf\\xe9 \x1b[2J caf\xc3\xa9"));
     assert_true(has_string(snapshot, "item"));
+}
+
+/* Each edge after the roots' own, as "name>object ". */
+static const char *edges_of(struct model *model) {
+    const char *path = scratch_path("model.heapsnapshot");
+    struct heap *heap = model_open(model);
+    FILE *file = fopen(path, "we");
+    require(file);
+    succeed(heap_export, heap, &(struct heap_export_options){0}, file);
+    require(fclose(file) == 0);
+    heap_close(heap);
+    json_t *snapshot = parse_json(read_file(path, NULL));
+    const char *edges = "";
+    for (size_t i = 6; i < json_array_size(json_at(snapshot, "edges")); i += 3) {
+        int name = (int)integer_at(snapshot, text("edges.%zu", i + 1));
+        bool is_element = integer_at(snapshot, text("edges.%zu", i)) == 1;
+        edges = text("%s%s>%d ", edges,
+                     is_element ? text("%d", name) : string_at(snapshot, text("strings.%d", name)),
+                     (int)integer_at(snapshot, text("edges.%zu", i + 2)) / 5 - 2);
+    }
+    return edges;
+}
+
+static void edges_are_named_by_their_fields(void **state) {
+    (void)state;
+    struct model *model = model_create(6000);
+    heap_id array = model_add(model, MODEL_ARRAY, 5000);
+    heap_id list = model_add_list(model, 3);
+    const size_t elements[] = {0, 7, 1500, 1501, 4999};
+    for (size_t i = 0; i < COUNT_OF(elements); i++) {
+        model_link(model, array, elements[i], list + i % 2);
+    }
+    model_link(model, list, 1, list + 1);
+    model_link(model, list + 2, 1, array);
+    model_add_root(model, "array", array);
+    assert_string_equal(edges_of(model),
+                        "0>1 7>2 1500>1 1501>2 4999>1 next>2 item>2 next>3 item>0 ");
 }
 
 static const char *query(const char *csv, const char *sql) {
@@ -144,6 +184,7 @@ static void files_are_private_and_failures_are_reported(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_heapsnapshot_is_consistent),
+        cmocka_unit_test(edges_are_named_by_their_fields),
         cmocka_unit_test(sqlite_loads_the_csv),
         cmocka_unit_test(folded_stacks_add_up),
         cmocka_unit_test(graphviz_draws_a_neighbourhood),

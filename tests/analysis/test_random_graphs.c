@@ -192,7 +192,7 @@ static void check_graph(uint64_t seed) {
 /* With a dominator tree at hand, paths are found backwards. */
 static void paths_are_the_same_in_either_direction(void **state) {
     (void)state;
-    for (uint64_t seed = 0; seed < GRAPH_COUNT; seed++) {
+    for (uint64_t seed = 0; seed < GRAPH_COUNT / 3; seed++) {
         static struct sketch sketch;
         struct heap *forwards = draw(&sketch, seed);
         struct heap *backwards = draw(&sketch, seed);

@@ -205,6 +205,8 @@ static void objects_with_two_holders_are_a_crowd(void **state) {
     assert_int_equal(suspects.items[0].kind, HEAP_SUSPECT_CROWD);
     assert_int_equal(suspects.items[0].count, 100);
     assert_int_equal(suspects.items[0].retained_bytes, 80000);
+    assert_int_equal(suspects.items[0].holder_count, 2);
+    assert_int_equal(suspects.items[0].holders[0] + suspects.items[0].holders[1], by_name + by_age);
 }
 
 static void only_reachable_copies_are_duplicates(void **state) {

@@ -192,6 +192,7 @@ static const struct group_view {
 
 struct group_table {
     enum heap_grouping grouping;
+    bool has_members; /* which only JSON shows */
     struct heap_groups groups;
 };
 
@@ -213,7 +214,7 @@ static bool group_row(const struct table *table, size_t index, struct row *row,
     row->link = context->grouping == HEAP_GROUP_TYPE
                     ? (struct link){.kind = LINK_TYPE, .name = group->name}
                     : link_to_object(group->largest);
-    if (group->largest == HEAP_NO_OBJECT) {
+    if (!context->has_members || group->largest == HEAP_NO_OBJECT) {
         row->values = json_pack("{sn sn s[]}", "address", "type", "path");
     } else {
         json_t *path = value_path_to(table->heap, group->largest, error);
@@ -233,13 +234,14 @@ static bool group_row(const struct table *table, size_t index, struct row *row,
                         error);
 }
 
-bool page_groups(struct page *page, struct heap *heap, enum heap_grouping grouping, size_t limit,
-                 struct heap_error *error) {
+static bool add_groups(struct page *page, struct heap *heap, enum heap_grouping grouping,
+                       size_t limit, bool has_members, struct heap_error *error) {
     AUTO_FREE struct group_table *context = malloc(sizeof *context);
     if (!context) {
         return heap_fail_memory(error);
     }
     context->grouping = grouping;
+    context->has_members = has_members;
     if (!heap_group(heap, grouping, &context->groups, error)) {
         return false;
     }
@@ -258,6 +260,11 @@ bool page_groups(struct page *page, struct heap *heap, enum heap_grouping groupi
     return true;
 }
 
+bool page_groups(struct page *page, struct heap *heap, enum heap_grouping grouping, size_t limit,
+                 struct heap_error *error) {
+    return add_groups(page, heap, grouping, limit, false, error);
+}
+
 static bool build_top(struct page *page, struct heap *heap, const struct invocation *invocation,
                       struct heap_error *error) {
     size_t limit = USUAL_ROWS;
@@ -271,7 +278,8 @@ static bool build_top(struct page *page, struct heap *heap, const struct invocat
     page_add_facts(page, json_pack("{so}", "total_bytes", value_count(total)));
     rows_add_notes(page, heap);
     if (invocation_value(invocation, "group")) {
-        return page_groups(page, heap, (enum heap_grouping)grouping, limit, error);
+        return add_groups(page, heap, (enum heap_grouping)grouping, limit,
+                          invocation_value(invocation, "json") != NULL, error);
     }
     return page_top(page, heap, limit, error);
 }
