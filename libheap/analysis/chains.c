@@ -1,6 +1,7 @@
 #include "chains.h"
 
 #include "bits.h"
+#include "links.h"
 #include "pace.h"
 
 enum {
@@ -22,6 +23,9 @@ struct follower {
     const struct dominators *tree;
     const struct extent *extent;
     const char *type; /* of the cells */
+    /* The way from one cell to the next, which the first link sets for all. */
+    size_t hop_count;
+    uint64_t slots[MOST_HOPS];
     bool out_of_memory;
     struct scan_batch batch;
 };
@@ -96,18 +100,48 @@ static bool has_rival(struct follower *follower, const struct offspring *offspri
     return false;
 }
 
+static bool refers_through(const struct heap *heap, struct object_ref holder, uint64_t slot,
+                           heap_addr target) {
+    struct object_words words = links_words_of(heap, holder);
+    return slot < words.count &&
+           links_word_may_refer(links_word_at(words, slot), target, words.machine.word_size);
+}
+
+/* The place among the offspring at which the chain goes on; past them if there is none. */
+static size_t take_hop(struct follower *follower, const struct member *cell, size_t hop,
+                       const struct offspring *offspring) {
+    if (follower->hop_count == 0 || follower->slots[hop] == LINKS_NO_SLOT) {
+        size_t heir = choose_heir(follower, offspring);
+        if (follower->hop_count == 0 && offspring->count > 0) {
+            follower->slots[hop] = links_slot_of(links_words_of(follower->heap, cell->ref),
+                                                 offspring->refs[heir].address);
+        }
+        return heir;
+    }
+    size_t heir = 0;
+    while (heir < offspring->count &&
+           !refers_through(follower->heap, cell->ref, follower->slots[hop],
+                           offspring->refs[heir].address)) {
+        heir++;
+    }
+    return heir;
+}
+
 /* Moves on to the next cell, storing each object on the way. Returns how many; 0 at the end. */
-static size_t advance(struct follower *follower, struct member *cell, heap_id hops[MOST_HOPS]) {
-    for (size_t hop = 0; hop < MOST_HOPS; hop++) {
+static size_t advance(struct follower *follower, struct member *cell, bool may_be_tree,
+                      heap_id hops[MOST_HOPS]) {
+    size_t most = follower->hop_count > 0 ? follower->hop_count : MOST_HOPS;
+    for (size_t hop = 0; hop < most; hop++) {
         struct offspring offspring;
         find_offspring(follower, cell->id, cell->ref, &offspring);
-        size_t heir = choose_heir(follower, &offspring);
-        if (offspring.count == 0 || has_rival(follower, &offspring, heir)) {
+        size_t heir = take_hop(follower, cell, hop, &offspring);
+        if (heir >= offspring.count || (may_be_tree && has_rival(follower, &offspring, heir))) {
             return 0;
         }
         *cell = (struct member){offspring.ids[heir], offspring.refs[heir], offspring.types[heir]};
         hops[hop] = cell->id;
         if (cell->type == follower->type) {
+            follower->hop_count = follower->hop_count > 0 ? follower->hop_count : hop + 1;
             return hop + 1;
         }
     }
@@ -145,7 +179,9 @@ static size_t advance_in_bulk(struct follower *follower, struct member *cell, he
         return 0;
     }
     size_t alike = 0;
-    for (; alike < count && types[alike] == follower->type; alike++) {
+    for (; alike < count && types[alike] == follower->type &&
+           refers_through(heap, cell->ref, follower->slots[0], refs[alike].address);
+         alike++) {
         *cell = (struct member){cells[alike], refs[alike], types[alike]};
     }
     return alike;
@@ -154,17 +190,17 @@ static size_t advance_in_bulk(struct follower *follower, struct member *cell, he
 static bool count_cells(struct follower *follower, struct member cell, uint64_t most,
                         uint64_t *folded, uint64_t *cells, struct heap_error *error) {
     struct pace pace = pace_start(follower->heap, "following a chain", 0);
-    bool is_direct = true; /* the last cell was reached in one hop */
     for (*cells = 1; *cells < most;) {
         heap_id passed[SCAN_OBJECTS];
-        size_t count = is_direct ? advance_in_bulk(follower, &cell, passed) : 0;
+        bool is_certain = *cells >= SHORTEST_CHAIN;
+        bool is_direct = follower->hop_count == 1 && follower->slots[0] != LINKS_NO_SLOT;
+        size_t count = is_certain && is_direct ? advance_in_bulk(follower, &cell, passed) : 0;
         *cells += count;
         if (count == 0) {
-            count = advance(follower, &cell, passed);
+            count = advance(follower, &cell, !is_certain, passed);
             if (count == 0) {
                 break;
             }
-            is_direct = count == 1;
             ++*cells;
         }
         for (size_t i = 0; folded && i < count; i++) {

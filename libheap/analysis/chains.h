@@ -1,4 +1,4 @@
-/* Chains: like cells, each of which dominates the next, directly or through a wrapper or two. */
+/* Chains: like cells, each dominating the next by the same field, or through a wrapper or two. */
 #ifndef ANALYSIS_CHAINS_H
 #define ANALYSIS_CHAINS_H
 

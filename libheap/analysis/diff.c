@@ -119,6 +119,7 @@ static bool add_change(struct heap_diff *diff, uint32_t kind, const uint64_t *se
     size_t last = diff->censuses.count - 1;
     struct growth own = growth_of(diff, kind);
     struct heap_change change = {
+        .variable = diff->kinds.all.items[kind].variable,
         .type = diff->kinds.all.items[kind].type,
         .site = diff->kinds.all.items[kind].site,
         .objects_delta = own.objects,

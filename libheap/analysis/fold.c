@@ -7,32 +7,43 @@ enum {
     SHORTEST_MIXED_RUN = 12, /* in steps, of a few kinds */
 };
 
-static bool has_kind(const struct fold_step *step, const struct fold_link *link) {
-    for (unsigned i = 0; i < step->kind_count; i++) {
-        if (step->kinds[i].type == link->type && step->kinds[i].site.slot == link->site.slot) {
-            return true;
-        }
+/* The step's kind_count if the link is of none of its kinds. */
+static unsigned place_of_kind(const struct fold_step *step, const struct fold_link *link) {
+    unsigned i = 0;
+    while (i < step->kind_count &&
+           (step->kinds[i].type != link->type || step->kinds[i].site.slot != link->site.slot)) {
+        i++;
     }
-    return false;
+    return i;
 }
 
-/* Makes one step of the last `count`, unless they have more than `most_kinds` between them. */
+/*
+ * Makes one step of the last `count`, unless they have more than `most_kinds` between them, or a
+ * kind comes only once, as the ways into and out of a structure do.
+ */
 static bool merge_last(struct fold *fold, size_t count, unsigned most_kinds) {
     if (fold->step_count < count) {
         return false;
     }
     struct fold_step *steps = &fold->steps[fold->step_count - count];
     struct fold_step merged = {.object = steps[count - 1].object};
+    uint64_t uses[FOLD_MAX_KINDS] = {0};
     for (size_t i = 0; i < count; i++) {
         merged.length += steps[i].length;
         for (unsigned k = 0; k < steps[i].kind_count; k++) {
-            if (has_kind(&merged, &steps[i].kinds[k])) {
-                continue;
-            }
-            if (merged.kind_count == most_kinds) {
+            unsigned place = place_of_kind(&merged, &steps[i].kinds[k]);
+            if (place == most_kinds) {
                 return false;
             }
-            merged.kinds[merged.kind_count++] = steps[i].kinds[k];
+            if (place == merged.kind_count) {
+                merged.kinds[merged.kind_count++] = steps[i].kinds[k];
+            }
+            uses[place] += steps[i].length;
+        }
+    }
+    for (unsigned k = 0; k < merged.kind_count; k++) {
+        if (uses[k] == 1) {
+            return false;
         }
     }
     steps[0] = merged;
@@ -53,7 +64,7 @@ static void elide_middle(struct fold *fold) {
 void fold_append(struct fold *fold, struct fold_link link) {
     fold->length++;
     struct fold_step *last = fold->step_count > 0 ? &fold->steps[fold->step_count - 1] : NULL;
-    if (last && last->length > 1 && has_kind(last, &link)) {
+    if (last && last->length > 1 && place_of_kind(last, &link) < last->kind_count) {
         last->length++;
         last->object = link.site.object;
         return;

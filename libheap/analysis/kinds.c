@@ -22,6 +22,9 @@ static uint64_t key_of(const struct kind *kind) {
 static uint32_t find_or_add(struct kinds *kinds, struct kind kind) {
     uint64_t *number = map_insert(&kinds->by_key, key_of(&kind));
     kind.depth = kind.parent == KIND_NONE ? 1 : kinds->all.items[kind.parent].depth + 1;
+    if (kind.parent != KIND_NONE) {
+        kind.variable = kinds->all.items[kind.parent].variable;
+    }
     if (number && *number == 0 && vector_push(&kinds->all, kind)) {
         *number = kinds->all.count;
     }
@@ -72,18 +75,25 @@ static uint32_t follow(struct kinds *kinds, struct kind wanted) {
     return kind;
 }
 
-uint32_t kinds_follow(struct kinds *kinds, uint32_t holder, const char *label, const char *type,
-                      const char *site) {
-    struct kind wanted = {
-        .parent = holder,
-        .label = string_pool_intern(&kinds->names, label),
-        .type = string_pool_intern(&kinds->names, type),
-        .site = site ? string_pool_intern(&kinds->names, site) : NULL,
-    };
-    if (!wanted.label || !wanted.type || (site && !wanted.site)) {
+/* False when out of memory. */
+static bool intern_names(struct kinds *kinds, struct kind *kind) {
+    const char **names[] = {&kind->label, &kind->variable, &kind->type, &kind->site};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (*names[i]) {
+            *names[i] = string_pool_intern(&kinds->names, *names[i]);
+            if (!*names[i]) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+uint32_t kinds_follow(struct kinds *kinds, struct kind wanted) {
+    if (!intern_names(kinds, &wanted)) {
         return KIND_NONE;
     }
-    return holder == KIND_NONE ? find_or_add(kinds, wanted) : follow(kinds, wanted);
+    return wanted.parent == KIND_NONE ? find_or_add(kinds, wanted) : follow(kinds, wanted);
 }
 
 const char *kinds_loop_step(struct kinds *kinds, uint32_t index) {

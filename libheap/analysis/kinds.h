@@ -19,7 +19,8 @@ enum {
 struct kind {
     uint32_t parent; /* an earlier kind, or KIND_NONE under a root */
     uint32_t depth;
-    const char *label; /* of the field or root that leads to it */
+    const char *label;    /* of the field or root that leads to it */
+    const char *variable; /* behind the root of its path, or NULL */
     const char *type;
     const char *site;
     const char *loops[KIND_MAX_LOOPS]; /* labels that lead from the kind to itself; then NULL */
@@ -34,9 +35,8 @@ struct kinds {
 
 void kinds_deinit(struct kinds *kinds);
 
-/* The kind reached from `holder` (KIND_NONE for a root). KIND_NONE when out of memory. */
-uint32_t kinds_follow(struct kinds *kinds, uint32_t holder, const char *label, const char *type,
-                      const char *site);
+/* Takes a parent and names from anywhere, and gives their kind. KIND_NONE when out of memory. */
+uint32_t kinds_follow(struct kinds *kinds, struct kind wanted);
 
 /* ".next*" or "(.left|.right)*", for a kind that has loops. NULL when out of memory. */
 const char *kinds_loop_step(struct kinds *kinds, uint32_t kind);

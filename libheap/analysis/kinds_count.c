@@ -62,41 +62,48 @@ static const char *forget_indexes(const char *label, char out[static LABEL_SIZE]
     return out;
 }
 
-/* The label of the root or field that leads to an object. NULL on failure. */
-static const char *label_of(struct heap *heap, struct arrival arrival,
-                            char buffer[static LABEL_SIZE], struct heap_error *error) {
-    if (arrival.holder == HEAP_NO_OBJECT) {
-        struct heap_root root = {.name = HEAP_STATIC_DATA};
-        bool is_named =
-            arrival.place >= heap->roots.count || heap_root(heap, arrival.place, &root, error);
-        return is_named ? forget_indexes(root.name, buffer) : NULL;
+/* These two take a kind that lacks only its label, and return KIND_NONE on failure. */
+static uint32_t kind_under_root(const struct counter *counter, uint32_t index, struct kind wanted,
+                                struct heap_error *error) {
+    struct heap_root root = {.name = HEAP_STATIC_DATA};
+    if (index < counter->heap->roots.count && !heap_root(counter->heap, index, &root, error)) {
+        return KIND_NONE;
     }
+    char label[LABEL_SIZE];
+    wanted.label = forget_indexes(root.name, label);
+    wanted.variable = strstr(root.name, root.value.name) ? NULL : root.value.name;
+    return kinds_follow(counter->kinds, wanted);
+}
+
+static uint32_t kind_under_object(const struct counter *counter, struct arrival arrival,
+                                  struct kind wanted, struct heap_error *error) {
+    struct heap *heap = counter->heap;
     struct heap_path_step step;
     struct heap_object holder;
     if (!heap_step_between(heap, arrival.holder, arrival.object, &step, error)) {
-        return NULL;
+        return KIND_NONE;
     }
     objects_describe(heap, index_ref(&heap->index, arrival.holder), &holder);
     bool is_element = holder.field_count > WIDEST_RECORD || holder.is_array || step.label[0] != '[';
-    return is_element ? forget_indexes(step.label, buffer) : step.label;
+    char label[LABEL_SIZE];
+    wanted.label = is_element ? forget_indexes(step.label, label) : step.label;
+    return kinds_follow(counter->kinds, wanted);
 }
 
-static bool find_kind(struct counter *counter, struct arrival arrival, const char *type,
-                      const char *site, uint32_t *kind, struct heap_error *error) {
+/* Every failure here is a want of memory. */
+static uint32_t kind_of(struct counter *counter, struct arrival arrival, const char *type,
+                        const char *site, struct heap_error *error) {
     uint64_t link[] = {(uint64_t)arrival.holder_kind << 32 | arrival.place, (uintptr_t)type,
                        (uintptr_t)site};
     uint64_t *known = map_insert(&counter->transitions, XXH3_64bits(link, sizeof link));
     if (known && *known == 0) {
-        char buffer[LABEL_SIZE];
-        const char *label = label_of(counter->heap, arrival, buffer, error);
-        if (!label) {
-            return false;
-        }
-        *known =
-            (uint32_t)(1 + kinds_follow(counter->kinds, arrival.holder_kind, label, type, site));
+        struct kind wanted = {.parent = arrival.holder_kind, .type = type, .site = site};
+        uint32_t kind = arrival.holder == HEAP_NO_OBJECT
+                            ? kind_under_root(counter, arrival.place, wanted, error)
+                            : kind_under_object(counter, arrival, wanted, error);
+        *known = (uint32_t)(kind + 1);
     }
-    *kind = known ? (uint32_t)*known - 1 : KIND_NONE;
-    return *kind != KIND_NONE || heap_fail_memory(error);
+    return known ? (uint32_t)*known - 1 : KIND_NONE;
 }
 
 /* These two return false when out of memory. */
@@ -163,10 +170,9 @@ static bool count_batch(struct counter *counter, const struct arrival *arrivals,
         return false;
     }
     for (size_t i = 0; i < count; i++) {
-        if (!find_kind(counter, arrivals[i], batch.types[i], batch.sites[i], &kinds[i], error)) {
-            return false;
-        }
-        if (!add_to_census(counter, kinds[i], batch.ids[i], batch.bytes[i])) {
+        kinds[i] = kind_of(counter, arrivals[i], batch.types[i], batch.sites[i], error);
+        if (kinds[i] == KIND_NONE ||
+            !add_to_census(counter, kinds[i], batch.ids[i], batch.bytes[i])) {
             return heap_fail_memory(error);
         }
     }

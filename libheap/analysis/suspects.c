@@ -22,8 +22,8 @@ struct candidate {
     uint16_t parent;
     bool is_element; /* or lies under one, so that its memory is its parent's */
     uint8_t rank;    /* from 1 if its memory is a suspect's; otherwise 0 */
-    uint64_t count;
-    uint64_t bytes; /* without the candidates under it */
+    uint64_t count;  /* of its cells or members, or else of its large nodes */
+    uint64_t bytes;  /* without the candidates under it */
 };
 
 struct crowd {
@@ -76,19 +76,18 @@ static inline struct crowd *crowd_of(const struct hunt *hunt, uint32_t number) {
     return is_member ? &hunt->crowds[hunt->types->by_number[number]] : NULL;
 }
 
-/* Whether a large object is one more cell or node of the candidate above it. */
-static bool continues(const struct hunt *hunt, const struct candidate *above, uint32_t number) {
-    return bits_test(hunt->is_folded, number) ||
-           (above->kind == HEAP_SUSPECT_OBJECT &&
-            hunt->types->by_number[number] == hunt->types->by_number[above->number] &&
-            heap_object_bytes(hunt->heap, hunt->tree->nodes[number].vertex) <= LARGEST_TREE_NODE);
+/* Whether a large object that heads no chain is one more node of a tree. */
+static bool is_node_of(const struct hunt *hunt, const struct candidate *above, uint32_t number) {
+    return above->kind == HEAP_SUSPECT_OBJECT &&
+           hunt->types->by_number[number] == hunt->types->by_number[above->number] &&
+           heap_object_bytes(hunt->heap, hunt->tree->nodes[number].vertex) <= LARGEST_TREE_NODE;
 }
 
 static bool add_large(struct hunt *hunt, uint32_t number, struct heap_error *error) {
     uint16_t parent = hunt->owners[hunt->tree->above[number]];
-    if (parent != NO_CANDIDATE && (hunt->candidates.count >= MOST_CANDIDATES ||
-                                   continues(hunt, &hunt->candidates.items[parent], number))) {
-        hunt->owners[number] = parent;
+    hunt->owners[number] = parent;
+    if (bits_test(hunt->is_folded, number) ||
+        (parent != NO_CANDIDATE && hunt->candidates.count >= MOST_CANDIDATES)) {
         return true;
     }
     struct candidate candidate = {
@@ -99,6 +98,10 @@ static bool add_large(struct hunt *hunt, uint32_t number, struct heap_error *err
     if (!chains_follow(hunt->heap, hunt->tree, hunt->tree->nodes[number].vertex, hunt->is_folded,
                        &candidate.count, error)) {
         return false;
+    }
+    if (candidate.count == 1 && is_node_of(hunt, &hunt->candidates.items[parent], number)) {
+        hunt->candidates.items[parent].count++;
+        return true;
     }
     candidate.kind = candidate.count > 1 ? HEAP_SUSPECT_CHAIN : HEAP_SUSPECT_OBJECT;
     hunt->owners[number] = (uint16_t)hunt->candidates.count;
@@ -252,8 +255,10 @@ static void find_holders(const struct dominators *tree, uint32_t number,
     }
 }
 
-static struct heap_suspect describe(const struct dominators *tree,
-                                    const struct candidate *candidate) {
+/* `amounts` is the candidate's row. */
+static struct heap_suspect describe(const struct hunt *hunt, const struct candidate *candidate,
+                                    const struct heap_amount *amounts) {
+    const struct dominators *tree = hunt->tree;
     struct heap_suspect suspect = {
         .kind = candidate->kind,
         .object = tree->nodes[candidate->number].vertex,
@@ -263,7 +268,13 @@ static struct heap_suspect describe(const struct dominators *tree,
     if (candidate->kind == HEAP_SUSPECT_CROWD) {
         suspect.retained_bytes = candidate->bytes;
         find_holders(tree, candidate->number, &suspect);
+    } else if (candidate->kind == HEAP_SUSPECT_OBJECT) {
+        uint64_t nodes = amounts[hunt->types->by_number[candidate->number]].objects;
+        bool is_tree = candidate->count >= MANY_ALIKE;
+        suspect.kind = is_tree ? HEAP_SUSPECT_TREE : HEAP_SUSPECT_OBJECT;
+        suspect.count = is_tree ? nodes : 1;
     }
+    parts_describe(&suspect, amounts, hunt->types);
     return suspect;
 }
 
@@ -306,8 +317,7 @@ bool heap_suspects(struct heap *heap, struct heap_suspects *out, struct heap_err
         return false;
     }
     for (size_t i = 0; i < count; i++) {
-        out->items[i] = describe(tree, chosen[i]);
-        parts_describe(&out->items[i], &amounts[(i + 1) * types->names.count], types);
+        out->items[i] = describe(&hunt, chosen[i], &amounts[(i + 1) * types->names.count]);
     }
     out->count = count;
     return true;

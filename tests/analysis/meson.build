@@ -18,7 +18,7 @@ foreach name : ['random_graphs', 'paths', 'retainers', 'diff', 'limits', 'comman
   )
   test('analysis-' + name, program,
     depends: [heapscope, leaky_cache, fixtures],
-    suite: 'analysis',
+    suite: name == 'ocaml_leaks' ? ['analysis', 'long'] : 'analysis',
     timeout: 300,
   )
 endforeach

@@ -3,6 +3,7 @@
 #include "model.h"
 
 #include <heap/export.h>
+#include <support/cleanup.h>
 
 #include <sys/stat.h>
 

@@ -45,7 +45,7 @@ static void callbacks_are_named_by_function_and_line(void **state) {
         struct verdicts verdicts = observe(compiler, "callbacks");
         expect_leak(verdicts, "Leaks.(1)", 2 * PER_ROUND);
         const char *message = string_at(verdicts.leaks, "suspects.0.message");
-        assert_string_equal(string_at(verdicts.leaks, "suspects.0.kind"), "chain");
+        assert_contains(message, "a list of 15,000 cells");
         assert_contains(message, "15,000 x closure Leaks.on_change (leaks.ml:14)");
     }
 }

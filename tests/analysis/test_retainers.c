@@ -75,6 +75,22 @@ static void a_tree_is_no_chain_but_wrapped_cells_are(void **state) {
     heap_close(heap);
 }
 
+static void a_list_of_lists_is_counted_along_one_field(void **state) {
+    (void)state;
+    struct model *model = model_create(20000);
+    heap_id outer = model_add_list(model, 300);
+    for (heap_id i = 0; i < 300; i++) {
+        model_link(model, outer + i, 1, model_add_list(model, 10));
+    }
+    heap_id holder = model_add(model, MODEL_CELL, 2);
+    model_link(model, holder, 1, outer);
+    model_add_root(model, "holder", holder);
+    struct heap *heap = model_open(model);
+    assert_int_equal(chain_length(heap, holder), 1);
+    assert_int_equal(chain_length(heap, outer), 300);
+    heap_close(heap);
+}
+
 static void children_are_ranked_past_four_gibibytes(void **state) {
     (void)state;
     static const uint64_t sizes[] = {UINT64_C(5) << 30, 100, UINT64_C(3) << 30, UINT64_C(1) << 40};
@@ -156,7 +172,8 @@ static void a_tree_is_one_suspect(void **state) {
     struct heap_suspects suspects = suspects_under(model, tree);
     assert_int_equal(suspects.count, 1);
     assert_int_equal(suspects.items[0].object, tree);
-    assert_int_equal(suspects.items[0].parts[0].amount.objects, 3000);
+    assert_int_equal(suspects.items[0].kind, HEAP_SUSPECT_TREE);
+    assert_int_equal(suspects.items[0].count, 3000);
 }
 
 static void one_swollen_item_is_blamed_before_its_list(void **state) {
@@ -233,6 +250,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_list_is_one_row_and_its_items_are_its_children),
         cmocka_unit_test(a_tree_is_no_chain_but_wrapped_cells_are),
+        cmocka_unit_test(a_list_of_lists_is_counted_along_one_field),
         cmocka_unit_test(children_are_ranked_past_four_gibibytes),
         cmocka_unit_test(groups_count_nothing_twice),
         cmocka_unit_test(a_tree_is_one_suspect),

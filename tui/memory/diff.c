@@ -39,8 +39,9 @@ static bool change_row(const struct table *table, size_t index, struct row *row,
     row->link = link_to_object(comparison->has_links ? change->example : HEAP_NO_OBJECT);
     row->tone = change->is_steady ? TONE_STRONG : change->bytes_delta > 0 ? TONE_PLAIN : TONE_DIM;
     /* clang-format off */
-    row->values = json_pack("{so so so sI sI sI ss?}",
+    row->values = json_pack("{so so so so sI sI sI ss?}",
                             "path", value_steps(change),
+                            "variable", value_text(change->variable),
                             "type", value_text(change->type),
                             "site", value_text(change->site),
                             "objects_delta", (json_int_t)change->objects_delta,
@@ -59,6 +60,7 @@ static bool add_changes(struct page *page, struct heap_diff *diff, size_t limit,
         {"objects_delta", "objects", FORMAT_COUNT_DELTA},
         {"trend", "trend", FORMAT_TEXT},
         {"type", "type", FORMAT_TEXT},
+        {"variable", "variable", FORMAT_TEXT},
         {"path", "path", FORMAT_PATH},
         {"site", "allocated in", FORMAT_TEXT},
         {0},

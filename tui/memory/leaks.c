@@ -37,7 +37,11 @@ static void say_what(struct sentence *sentence, const struct heap_suspect *suspe
     bool is_whole = suspect->accumulated.bytes == suspect->retained_bytes;
     const char *verb = is_whole ? "retains" : "accounts for";
     if (suspect->kind == HEAP_SUSPECT_CHAIN) {
-        say(sentence, "%s, a list of %s cells of type %s, %s", path, count.text, object->type,
+        bool is_plain = strcmp(object->type, "list?") == 0;
+        say(sentence, "%s, a list of %s cells%s%s, %s", path, count.text,
+            is_plain ? "" : " of type ", is_plain ? "" : object->type, verb);
+    } else if (suspect->kind == HEAP_SUSPECT_TREE) {
+        say(sentence, "%s, a tree of %s nodes of type %s, %s", path, count.text, object->type,
             verb);
     } else if (suspect->kind == HEAP_SUSPECT_CROWD) {
         say(sentence, "%s objects of type %s, each held more than one way, retain", count.text,
@@ -120,57 +124,76 @@ static bool say_holders(struct sentence *sentence, struct heap *heap,
     return true;
 }
 
+struct account {
+    struct sentence what;
+    struct sentence parts;
+    struct sentence holders; /* may be empty */
+};
+
+/* `row` has the suspect's path and variable, and gets its holders. */
+static bool give_account(struct account *out, struct heap *heap, const struct heap_suspect *suspect,
+                         const struct heap_object *object, uint64_t total, json_t *row,
+                         struct heap_error *error) {
+    const char *variable = json_string_value(json_object_get(row, "variable"));
+    struct cell path;
+    if (!rows_path_text(json_object_get(row, "path"), &path, error) ||
+        !value_extend(row, json_pack("{s[]}", "holders"), error)) {
+        return false;
+    }
+    struct sentence place = {0};
+    say(&place, "%s", path.text);
+    if (variable) {
+        say(&place, " (in %s)", variable);
+    }
+    say_what(&out->what, suspect, object, place.text, total);
+    say_parts(&out->parts, suspect);
+    return suspect->kind != HEAP_SUSPECT_CROWD ||
+           say_holders(&out->holders, heap, suspect, place.text, json_object_get(row, "holders"),
+                       error);
+}
+
 /* Adds the suspect's lines to the page, and its row to `rows`. */
 static bool add_suspect(struct page *page, struct heap *heap, const struct heap_suspect *suspect,
                         json_t *rows, struct heap_error *error) {
     static const char *const kinds[] = {[HEAP_SUSPECT_OBJECT] = "object",
                                         [HEAP_SUSPECT_CHAIN] = "chain",
+                                        [HEAP_SUSPECT_TREE] = "tree",
                                         [HEAP_SUSPECT_CROWD] = "crowd"};
-    json_auto_t *path = value_path_to(heap, suspect->object, error);
+    json_auto_t *row = value_or_fail(json_object(), error);
+    struct account account = {0};
     struct heap_object object;
-    struct cell path_text;
     uint64_t total;
-    if (!path || !rows_path_text(path, &path_text, error) ||
+    if (!row || !rows_add_path(row, heap, suspect->object, error) ||
         !heap_describe(heap, suspect->object, &object, error) ||
-        !heap_retained_total(heap, &total, error)) {
+        !heap_retained_total(heap, &total, error) ||
+        !give_account(&account, heap, suspect, &object, total, row, error)) {
         return false;
     }
-    struct sentence what = {0};
-    struct sentence parts = {0};
-    struct sentence holders = {0};
-    json_auto_t *holder_paths = json_array();
-    if (suspect->kind == HEAP_SUSPECT_CROWD &&
-        !say_holders(&holders, heap, suspect, path_text.text, holder_paths, error)) {
-        return false;
-    }
-    say_what(&what, suspect, &object, path_text.text, total);
-    say_parts(&parts, suspect);
     struct link link = link_to_object(suspect->object);
-    page_add_line(page, TONE_STRONG, link, "%zu. %s", json_array_size(rows) + 1, what.text);
-    page_add_line(page, TONE_PLAIN, link, "   %s", parts.text);
-    say(&what, " %s", parts.text);
-    if (holders.text[0] != '\0') {
-        page_add_line(page, TONE_PLAIN, link, "   %s", holders.text);
-        say(&what, " %s", holders.text);
+    page_add_line(page, TONE_STRONG, link, "%zu. %s", json_array_size(rows) + 1, account.what.text);
+    page_add_line(page, TONE_PLAIN, link, "   %s", account.parts.text);
+    say(&account.what, " %s", account.parts.text);
+    if (account.holders.text[0] != '\0') {
+        page_add_line(page, TONE_PLAIN, link, "   %s", account.holders.text);
+        say(&account.what, " %s", account.holders.text);
     }
     page_add_line(page, TONE_DIM, link, "   Address 0x%" PRIx64 "%s%s", object.address.raw,
                   object.site ? ", allocated in " : "", object.site ? object.site : "");
     /* clang-format off */
-    json_t *row = json_pack("{so so so sO so ss so so so so so sO}",
-                            "address", value_address(object.address),
-                            "type", value_text(object.type),
-                            "retained_bytes", value_count(suspect->retained_bytes),
-                            "path", path,
-                            "message", value_text(what.text),
-                            "kind", kinds[suspect->kind],
-                            "count", value_count(suspect->count),
-                            "share", value_share(suspect->retained_bytes, total),
-                            "accumulated", value_amount(suspect->accumulated),
-                            "external_bytes", value_count(suspect->external_bytes),
-                            "parts", value_parts(suspect),
-                            "holders", holder_paths);
+    json_t *figures = json_pack("{so so so so ss so so so so so}",
+                                "address", value_address(object.address),
+                                "type", value_text(object.type),
+                                "retained_bytes", value_count(suspect->retained_bytes),
+                                "message", value_text(account.what.text),
+                                "kind", kinds[suspect->kind],
+                                "count", value_count(suspect->count),
+                                "share", value_share(suspect->retained_bytes, total),
+                                "accumulated", value_amount(suspect->accumulated),
+                                "external_bytes", value_count(suspect->external_bytes),
+                                "parts", value_parts(suspect));
     /* clang-format on */
-    return json_array_append_new(rows, row) == 0 || heap_fail_memory(error);
+    return value_extend(row, figures, error) &&
+           (json_array_append(rows, row) == 0 || heap_fail_memory(error));
 }
 
 static bool add_suspects(struct page *page, struct heap *heap, struct heap_error *error) {

@@ -24,6 +24,10 @@ static bool add_steps(struct page *page, struct heap *heap, const struct heap_pa
         if (!value_extend(values, json_pack("{so}", "step", value_text(label)), error)) {
             return false;
         }
+        json_t *variable = i == 0 ? rows_variable(heap, path, error) : json_null();
+        if (!variable || !value_extend(values, json_pack("{so}", "variable", variable), error)) {
+            return false;
+        }
         page_add_row(page, (struct row){.values = TAKE(values),
                                         .tone = i == 0 ? TONE_STRONG : TONE_PLAIN,
                                         .link = link_to_object(step->object)});
@@ -34,9 +38,13 @@ static bool add_steps(struct page *page, struct heap *heap, const struct heap_pa
 static bool add_paths(struct page *page, struct heap *heap, const struct heap_path_query *query,
                       struct heap_error *error) {
     static const struct column columns[] = {
-        {"step", "path", FORMAT_TEXT},     {"address", "address", FORMAT_TEXT},
-        {"type", "type", FORMAT_TEXT},     {"bytes", "size", FORMAT_BYTES},
-        {"preview", "value", FORMAT_TEXT}, {0},
+        {"step", "path", FORMAT_TEXT},
+        {"variable", "variable", FORMAT_TEXT},
+        {"address", "address", FORMAT_TEXT},
+        {"type", "type", FORMAT_TEXT},
+        {"bytes", "size", FORMAT_BYTES},
+        {"preview", "value", FORMAT_TEXT},
+        {0},
     };
     CLEANUP(heap_paths_deinit) struct heap_paths paths = {0};
     if (!heap_paths_to(heap, query, &paths, error)) {

@@ -5,7 +5,8 @@
 #include <string.h>
 
 enum {
-    BRIEF_PREVIEW = 40
+    BRIEF_PREVIEW = 40,
+    ESCAPE_LENGTH = 4, /* of a byte, as in "\000" */
 };
 
 bool rows_limit(const struct invocation *invocation, const char *option, size_t *limit,
@@ -37,6 +38,8 @@ json_t *rows_brief_object(struct heap *heap, heap_id object, struct heap_error *
         while ((text[length] & 0xc0) == 0x80) {
             length--; /* to the start of a UTF-8 character */
         }
+        const char *escape = memrchr(text + length - (ESCAPE_LENGTH - 1), '\\', ESCAPE_LENGTH - 1);
+        length = escape ? (int)(escape - text) : length;
         if (!value_extend(values,
                           json_pack("{so}", "preview", json_sprintf("%.*s...", length, text)),
                           error)) {
@@ -44,6 +47,26 @@ json_t *rows_brief_object(struct heap *heap, heap_id object, struct heap_error *
         }
     }
     return TAKE(values);
+}
+
+json_t *rows_variable(struct heap *heap, const struct heap_path *path, struct heap_error *error) {
+    struct heap_root root = {.name = HEAP_STATIC_DATA};
+    if (path->count > 0 && path->steps[0].field != HEAP_NO_ROOT &&
+        !heap_root(heap, path->steps[0].field, &root, error)) {
+        return NULL;
+    }
+    bool is_news = !strstr(root.name, root.value.name);
+    return value_or_fail(value_text(is_news ? root.value.name : NULL), error);
+}
+
+bool rows_add_path(json_t *values, struct heap *heap, heap_id object, struct heap_error *error) {
+    CLEANUP(heap_path_deinit) struct heap_path path = {0};
+    json_t *variable =
+        heap_path_to(heap, object, &path, error) ? rows_variable(heap, &path, error) : NULL;
+    return variable &&
+           value_extend(values,
+                        json_pack("{so so}", "variable", variable, "path", value_path(&path)),
+                        error);
 }
 
 bool rows_path_text(json_t *path, struct cell *out, struct heap_error *error) {

@@ -16,6 +16,12 @@ void rows_add_notes(struct page *page, const struct heap *heap);
 /* value_object, with a preview short enough to follow a path on one line. */
 json_t *rows_brief_object(struct heap *heap, heap_id object, struct heap_error *error);
 
+/* The source variable behind the root of a path; null if the root's name says as much. */
+json_t *rows_variable(struct heap *heap, const struct heap_path *path, struct heap_error *error);
+
+/* Adds the keys path and variable to an object's `values`. */
+bool rows_add_path(json_t *values, struct heap *heap, heap_id object, struct heap_error *error);
+
 /* A path as one line of text, as the tables show it. */
 bool rows_path_text(json_t *path, struct cell *out, struct heap_error *error);
 

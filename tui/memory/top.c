@@ -73,11 +73,8 @@ static bool retainer_row(const struct table *table, size_t index, struct row *ro
 
 static bool top_row(const struct table *table, size_t index, struct row *row,
                     struct heap_error *error) {
-    if (!retainer_row(table, index, row, error)) {
-        return false;
-    }
-    json_t *path = value_path_to(table->heap, object_in_row(table, index), error);
-    return path && value_extend(row->values, json_pack("{so}", "path", path), error);
+    return retainer_row(table, index, row, error) &&
+           rows_add_path(row->values, table->heap, object_in_row(table, index), error);
 }
 
 /* Its name in the level above, as a file has in its directory; or its path, if that is no name. */
@@ -119,6 +116,7 @@ bool page_top(struct page *page, struct heap *heap, size_t limit, struct heap_er
         {"bytes", "own", FORMAT_BYTES},
         {"address", "address", FORMAT_TEXT},
         {"type", "type", FORMAT_TEXT},
+        {"variable", "variable", FORMAT_TEXT},
         {"path", "path", FORMAT_PATH},
         {"preview", "value", FORMAT_TEXT},
         {0},

@@ -15,6 +15,7 @@ struct heap_diff;
 struct heap_change {
     const char *const *path; /* "[*]" is any element, and ".next*" any number of links */
     size_t path_length;
+    const char *variable; /* behind the path's root, if that adds to its name; or NULL */
     const char *type;
     const char *site; /* NULL if unknown */
     int64_t objects_delta;

@@ -22,6 +22,7 @@ struct heap_part {
 enum heap_suspect_kind {
     HEAP_SUSPECT_OBJECT, /* one object, in which or directly under which the memory lies */
     HEAP_SUSPECT_CHAIN,  /* `count` like cells, of which `object` is the first */
+    HEAP_SUSPECT_TREE,   /* `count` like nodes, of which `object` is the top */
     HEAP_SUSPECT_CROWD,  /* `count` objects of a type with no one holder; `object` is a typical one
                           */
 };
