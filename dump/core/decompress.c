@@ -57,9 +57,19 @@ bool dump_is_compressed(struct dump_span bytes) {
     return format_of(bytes) != NULL;
 }
 
+/* libarchive tells its failures apart only in their messages. */
+static bool failed_with(struct archive *archive, const char *words) {
+    return strcasestr(archive_error_string(archive) ?: "", words) != NULL;
+}
+
 static bool fail_unpacking(const struct unpacking *job) {
     if (archive_errno(job->archive) == ENOMEM) {
         return heap_fail_memory(job->error);
+    }
+    if (failed_with(job->archive, "too much memory")) {
+        return heap_fail(job->error, HEAP_ERROR_UNSUPPORTED,
+                         "%s has a window over 128 MiB; unpack it with zstd -d --long=31",
+                         job->name);
     }
     return heap_fail(job->error, HEAP_ERROR_FORMAT, "%s: its %s data is damaged or cut short (%s)",
                      job->name, job->format->name,
@@ -80,10 +90,8 @@ static bool start_reading(struct unpacking *job, struct dump_span bytes) {
            fail_unpacking(job);
 }
 
-/* libarchive tells an early end from damage only in its messages. */
 static bool ended_early(struct archive *archive) {
-    const char *message = archive_error_string(archive) ?: "";
-    return strcasestr(message, "truncated") || strcasestr(message, "no progress is possible");
+    return failed_with(archive, "truncated") || failed_with(archive, "no progress is possible");
 }
 
 static bool read_chunk(struct unpacking *job, uint8_t *buffer, struct dump_span *chunk) {
@@ -118,11 +126,17 @@ static bool create_output(struct unpacking *job) {
     if (job->output < 0 || fstatvfs(job->output, &disk) != 0) {
         return fail_storing(job);
     }
-    job->room = dump_min((uint64_t)disk.f_bavail * disk.f_frsize, dump_file_size_limit());
+    job->room = (uint64_t)disk.f_bavail * disk.f_frsize;
     return true;
 }
 
 static bool has_room_for(const struct unpacking *job, uint64_t size) {
+    if (size <= job->room && size > dump_file_size_limit()) {
+        return heap_fail(job->error, HEAP_ERROR_SYSTEM,
+                         "%s unpacks to at least %" PRIu64
+                         " bytes, but `ulimit -f` allows %" PRIu64,
+                         job->name, size, dump_file_size_limit());
+    }
     return size <= job->room ||
            heap_fail(job->error, HEAP_ERROR_SYSTEM,
                      "%s unpacks to at least %" PRIu64 " bytes (%.1f GiB), but %s has room for "

@@ -172,6 +172,29 @@ static const access_methods methods = {
 #endif
 };
 
+/* libdwarf 20210528 frees memory twice if one of these headers is damaged. */
+static bool has_sound_list_headers(struct dump_span bytes, struct decode_machine machine) {
+    struct elf_cursor rest = {.machine = machine, .rest = bytes};
+    while (rest.rest.size > 0) {
+        uint64_t length = elf_take_u32(&rest);
+        uint64_t offset_size = length == UINT32_MAX ? sizeof(uint64_t) : sizeof(uint32_t);
+        if (length == UINT32_MAX) {
+            const uint8_t *wide = elf_take(&rest, offset_size);
+            length = wide ? decode_u64(machine, wide) : 0;
+        }
+        struct elf_cursor table = {.machine = machine, .rest = dump_slice(rest.rest, 0, length)};
+        bool is_sound = elf_take_u16(&table) == 5 && elf_take_u8(&table) == machine.word_size &&
+                        elf_take_u8(&table) == 0;
+        uint64_t offsets = elf_take_u32(&table);
+        elf_take(&table, offsets * offset_size);
+        elf_take(&rest, length);
+        if (!is_sound || table.overran || rest.overran) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static void add_section(struct object *object, const char *name) {
     struct section section = {.name = name, .handle = dump_elf_section(object->file, name)};
     GElf_Shdr header;
@@ -250,6 +273,11 @@ struct dwarf_reader *dump_dwarf_open(const struct dump *dump, const struct elf_f
         add_section(object, *names);
     }
     inflate_all(object);
+    /* It is listed last, and without it only functions whose code is in pieces lose their names. */
+    if (!has_sound_list_headers(dump_dwarf_section(&object->reader, ".debug_rnglists"),
+                                file->image.machine)) {
+        pages_free(object->sections[--object->count].own_copy);
+    }
     return start_reading(object);
 }
 

@@ -18,18 +18,18 @@ struct search {
     /* Takes the file, or says why not. */
     bool (*accept)(const struct search *, struct elf_file *, struct heap_error *);
     const char *build_id; /* "" if it is unknown */
-    char tried[512];
+    char tried[512];      /* each path between a space and a comma */
 };
 
 static void note_tried(struct search *search, const char *path, const char *objection) {
     char entry[sizeof search->tried];
     size_t used = strlen(search->tried);
-    int length = objection ? snprintf(entry, sizeof entry, "%s (%s)", path, objection)
-                           : snprintf(entry, sizeof entry, "%s", path);
+    int length = objection ? snprintf(entry, sizeof entry, " %s (%s),", path, objection)
+                           : snprintf(entry, sizeof entry, " %s,", path);
     /* The process is most often long gone, and not worth the user's attention. */
     bool is_noise = !objection && strncmp(path, "/proc/", strlen("/proc/")) == 0;
-    if (!is_noise && used + (size_t)length + 2 < sizeof entry && !strstr(search->tried, entry)) {
-        stpcpy(stpcpy(search->tried + used, used > 0 ? ", " : ""), entry);
+    if (!is_noise && used + (size_t)length < sizeof entry && !strstr(search->tried, entry)) {
+        stpcpy(search->tried + used, entry);
     }
 }
 
@@ -137,9 +137,9 @@ bool dump_find_executable(struct dump *dump, struct module *module, const char *
     }
     const char *id = module->public.build_id;
     dump->info.executable_problem = string_pool_format(
-        &dump->cache->strings, "cannot find the executable (%s%s); pass --exe or --sysroot%s%s",
-        id[0] != '\0' ? "build ID " : "no build ID", id, search.tried[0] ? "; tried " : "",
-        search.tried);
+        &dump->cache->strings, "cannot find the executable (%s%s); pass --exe or --sysroot%s%.*s",
+        id[0] != '\0' ? "build ID " : "no build ID", id, search.tried[0] ? "; tried" : "",
+        (int)strlen(search.tried) - 1, search.tried);
     return dump->info.executable_problem || heap_fail_memory(error);
 }
 

@@ -12,13 +12,14 @@
 #define PAGEMAP_SWAPPED (UINT64_C(1) << 62)
 #define PAGEMAP_GUARD (UINT64_C(1) << 58)
 #define PAGEMAP_EXCLUSIVE (UINT64_C(1) << 56)
+#define PAGEMAP_KIND (PAGEMAP_PRESENT | PAGEMAP_SWAPPED | PAGEMAP_GUARD | PAGEMAP_EXCLUSIVE)
 
 /* No heap is one mapping this large, but a sanitizer's shadow is. */
 #define SHADOW_BYTES (UINT64_C(1) << 40)
 
 enum {
-    PAGEMAP_BATCH = 4096,
-    RUN_LIMIT = 8 << 20, /* keeps the two copying threads evenly loaded */
+    PAGEMAP_BATCH = 1024,
+    RUN_LIMIT = 4 << 20, /* keeps the two copying threads evenly loaded */
 };
 
 struct planner {
@@ -67,11 +68,14 @@ static struct page_run untouched_pages(const struct dump *dump, const struct map
     return run;
 }
 
-static struct page_run run_for_page(const struct planner *planner, const struct page_run *untouched,
-                                    uint64_t offset, uint64_t entry) {
+/* For pages `first` to `end` of the mapping, which are all of the same kind as `entry`. */
+static struct page_run run_for_pages(const struct planner *planner,
+                                     const struct page_run *untouched, uint64_t first, uint64_t end,
+                                     uint64_t entry) {
     struct page_run run = *untouched;
-    run.range = (struct heap_range){heap_addr_plus(run.range.start, offset), planner->page_size};
-    run.offset += offset;
+    run.range.start.raw += first * planner->page_size;
+    run.range.size = (end - first) * planner->page_size;
+    run.offset += first * planner->page_size;
     if (entry & PAGEMAP_GUARD) {
         run.source = PAGES_MISSING;
     } else if (entry & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED)) {
@@ -95,9 +99,12 @@ static bool plan_pages(const struct planner *planner, const struct mapping *mapp
         /* Some sandboxes have no pagemap. There every page has to be read. */
         bool is_known = dump_read_fully(planner->pagemap, entries, count * sizeof *entries,
                                         (first + done) * sizeof *entries);
-        for (uint64_t i = 0; i < count; i++) {
-            if (!add_run(planner, run_for_page(planner, &untouched, (done + i) * planner->page_size,
-                                               is_known ? entries[i] : PAGEMAP_PRESENT))) {
+        for (uint64_t start = 0, end = 0; start < count; start = end) {
+            while (end < count && !(is_known && ((entries[end] ^ entries[start]) & PAGEMAP_KIND))) {
+                end++;
+            }
+            if (!add_run(planner, run_for_pages(planner, &untouched, done + start, done + end,
+                                                is_known ? entries[start] : PAGEMAP_PRESENT))) {
                 return false;
             }
         }

@@ -102,6 +102,17 @@ bool dump_proc_threads(pid_t pid, id_list *ids) {
     return fits;
 }
 
+/* The kernel escapes a newline in a path, and nothing else. */
+static char *unescape_path(char *path) {
+    static const char escape[] = "\\012";
+    for (char *found = path; (found = strstr(found, escape));) {
+        const char *rest = found + strlen(escape);
+        *found++ = '\n';
+        memmove(found, rest, strlen(rest) + 1);
+    }
+    return path;
+}
+
 /* "start-end permissions offset device inode path" */
 static bool parse_mapping(char *line, struct mapping *mapping) {
     char *rest;
@@ -122,7 +133,7 @@ static bool parse_mapping(char *line, struct mapping *mapping) {
         rest += strspn(rest, " ");
         rest += strcspn(rest, " ");
     }
-    mapping->path = rest + strspn(rest, " ");
+    mapping->path = unescape_path(rest + strspn(rest, " "));
     return true;
 }
 

@@ -1,5 +1,6 @@
 /* Backtraces, with each region and root placed at the frame that it belongs to. */
 #include "core/model.h"
+#include "ocaml/names.h"
 
 #include <dump/debug.h>
 #include <dump/ranges.h>
@@ -48,8 +49,18 @@ static void release_backtraces(void *data) {
     free(all);
 }
 
-static bool add_located_frames(const struct dump *dump, const struct dump_frame *native,
+static const char *source_name(struct heap *heap, const char *function) {
+    if (!function || heap->backend != &backend_ocaml) {
+        return function;
+    }
+    char name[HEAP_NAME_SIZE];
+    ocaml_symbol_name(function, name, sizeof name);
+    return string_pool_intern(&heap->names, name);
+}
+
+static bool add_located_frames(struct heap *heap, const struct dump_frame *native,
                                struct backtrace *trace) {
+    const struct dump *dump = heap->dump;
     struct dump_location locations[INLINE_LIMIT] = {0};
     heap_addr site = dump_frame_site(native);
     size_t count = dump_locate(dump, site, locations, INLINE_LIMIT) ?: 1;
@@ -58,12 +69,13 @@ static bool add_located_frames(const struct dump *dump, const struct dump_frame 
         struct heap_frame frame = {
             .pc = native->registers.pc,
             .function = locations[i].function,
+            .name = source_name(heap, locations[i].function),
             .file = locations[i].file,
             .line = locations[i].line,
             .is_inlined = i + 1 < count,
             .module = module ? module->path : NULL,
         };
-        if (!vector_push(&trace->frames, frame)) {
+        if ((frame.function && !frame.name) || !vector_push(&trace->frames, frame)) {
             return false;
         }
     }
@@ -71,7 +83,7 @@ static bool add_located_frames(const struct dump *dump, const struct dump_frame 
 }
 
 /* A deep recursion visits few sites many times. `seen` gives the first frame of each, plus 1. */
-static bool add_frames(const struct dump *dump, const struct dump_frame *native, struct map *seen,
+static bool add_frames(struct heap *heap, const struct dump_frame *native, struct map *seen,
                        struct backtrace *trace) {
     uint64_t *first = map_insert(seen, dump_frame_site(native).raw);
     if (!first || !vector_reserve(&trace->frames, INLINE_LIMIT)) {
@@ -79,7 +91,7 @@ static bool add_frames(const struct dump *dump, const struct dump_frame *native,
     }
     if (*first == 0) {
         *first = trace->frames.count + 1;
-        return add_located_frames(dump, native, trace);
+        return add_located_frames(heap, native, trace);
     }
     const struct heap_frame *known = &trace->frames.items[*first - 1];
     do {
@@ -95,7 +107,7 @@ static bool unwind_thread(struct builder *builder, const struct dump_thread *nat
     struct dump_frame frame = dump_frame_innermost(native);
     enum dump_unwind_result result = frame.registers.known ? DUMP_UNWOUND : DUMP_UNWIND_LOST;
     while (result == DUMP_UNWOUND && trace->frames.count < FRAME_LIMIT) {
-        if (!add_frames(dump, &frame, &seen, trace)) {
+        if (!add_frames(builder->heap, &frame, &seen, trace)) {
             return false;
         }
         heap_addr bottom = frame.registers.sp;

@@ -5,7 +5,7 @@ foreach name : ['values', 'operations']
     include_directories: tests_include, dependencies: hrt_dep)
 endforeach
 
-executable('stopwatch', 'stopwatch.c', dependencies: hrt_dep)
+executable('stopwatch', 'dumps/stopwatch.c', dependencies: hrt_dep)
 
 executable('calls', 'surface/calls.c', include_directories: tests_include, dependencies: heap_dep)
 executable('crowd', 'surface/crowd.c', dependencies: hrt_dep)

@@ -216,6 +216,8 @@ static void an_ocaml_program_is_checked(void **state) {
     json_t *report = run_json(1, scratch_path("core"), program, "crash");
     assert_int_equal(integer_at(report, "crash.signal"), SIGSEGV);
     assert_true(json_is_true(json_at(report, "threads.0.complete")));
+    json_t *entry = row_where(report, "threads.0.frames", "name", "Program.entry");
+    assert_contains(string_at(entry, "function"), "camlProgram");
 }
 
 static void capture_saves_a_live_heap_and_reports_the_pause(void **state) {

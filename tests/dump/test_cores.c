@@ -201,6 +201,28 @@ static void a_core_too_large_to_unpack_is_refused_with_its_size(void **state) {
     assert_contains(refusal_of(packed, NULL), "1152921504606846976 bytes");
 }
 
+static void limits_on_unpacking_are_named(void **state) {
+    (void)state;
+    const char *packed = compress(capture(), "zstd");
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 20, usual.rlim_max}), 0);
+    const char *refusal = refusal_of(packed, NULL);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
+    assert_contains(refusal, "`ulimit -f` allows 1048576");
+
+    expect_status(0, run("sh", "-c", "zstd -1 --long=28 <\"$0\" >\"$1\"", capture(), packed));
+    assert_contains(refusal_of(packed, NULL), "zstd -d --long=31");
+}
+
+static void a_path_may_hold_a_newline(void **state) {
+    (void)state;
+    const char *program = scratch_path("two\nlines");
+    expect_status(0, run("cp", specimen_path(), program));
+    AUTO_DUMP *dump = open_core(capture_of(program), NULL);
+    assert_string_equal(dump_info(dump)->executable, program);
+}
+
 static const char *file_holding(const char *contents) {
     const char *path = scratch_path("file");
     write_file(path, contents, strlen(contents));
@@ -258,6 +280,8 @@ int main(void) {
         cmocka_unit_test(unpacking_leaves_no_file),
         cmocka_unit_test(more_than_65535_segments_are_all_read),
         cmocka_unit_test(a_core_too_large_to_unpack_is_refused_with_its_size),
+        cmocka_unit_test(limits_on_unpacking_are_named),
+        cmocka_unit_test(a_path_may_hold_a_newline),
         cmocka_unit_test(other_files_are_named_for_what_they_are),
         cmocka_unit_test(our_own_memory_is_read_in_place),
     };

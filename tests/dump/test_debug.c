@@ -1,5 +1,6 @@
 /* Names and backtraces, from several compilers and machines, against the source and eu-stack. */
 #include "helpers.h"
+#include "support/random.h"
 
 #include <dump/debug.h>
 
@@ -205,6 +206,39 @@ static void split_dwarf_gives_functions_and_lines(void **state) {
                     text("inlining_thread specimen.c:%u ", line_marked("inner")));
     assert_null(dump_struct_find(dump, "queue"));
     assert_global_name(dump, heap_addr_plus(address_of(dump, "server"), 24), "server+24");
+}
+
+static void damaged_dwarf_loses_only_names(void **state) {
+    (void)state;
+    static const char *const sections[] = {".debug_info", ".debug_abbrev", ".debug_line",
+                                           ".debug_aranges", ".debug_rnglists"};
+    const char *program = compile_specimen("gcc -gdwarf-5 -O2 -Wl,--build-id");
+    const char *core = capture_of(program);
+    const char *headers = expect_status(0, run("objdump", "-h", program)).out;
+    size_t size;
+    const char *sound = read_file(program, &size);
+    char *bytes = keep(malloc(size));
+    uint64_t seed = 1;
+    for (size_t round = 0; round < 100; round++) {
+        /* The name is followed by the size, two addresses and the offset. */
+        const char *name = sections[round % COUNT_OF(sections)];
+        char *fields = strstr(headers, name) + strlen(name);
+        uint64_t numbers[4];
+        for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+            numbers[i] = strtoull(fields, &fields, 16);
+        }
+        memcpy(bytes, sound, size);
+        uint64_t reach = round % 2 ? numbers[0] : 12;
+        bytes[numbers[3] + random_below(&seed, reach)] = (char)random_below(&seed, 256);
+        write_file(program, bytes, size);
+
+        AUTO_DUMP *dump = open_core(core, NULL);
+        size_t count;
+        assert_true(our_backtrace(dump, dump_threads(dump, &count) + 1).is_complete);
+        dump_struct_find(dump, "queue");
+        char global[80];
+        assert_true(dump_name_global(dump, address_of(dump, "server"), global, sizeof global));
+    }
 }
 
 static bool starts_with_float(const struct dump_struct *layout, const void *context) {
@@ -430,6 +464,7 @@ int main(void) {
         COMPILED_BY(names_are_found_far_from_main, "clang -gdwarf-5"),
         COMPILED_BY(split_dwarf_gives_functions_and_lines, "gcc -g -O2 -gsplit-dwarf"),
         cmocka_unit_test(what_dwz_shares_between_programs_is_read),
+        cmocka_unit_test(damaged_dwarf_loses_only_names),
         cmocka_unit_test(a_thread_unwinds_from_any_instruction),
         cmocka_unit_test(symbols_are_found_by_address),
         cmocka_unit_test(a_call_through_null_shows_its_caller),

@@ -31,9 +31,10 @@ typedef VECTOR(struct line) line_list;
 
 static json_t *frame_values(const struct heap_frame *frame) {
     /* clang-format off */
-    return json_pack("{sososososbso}",
+    return json_pack("{sosososososbso}",
         "address", value_address(frame->pc),
         "function", value_text(frame->function),
+        "name", value_text(frame->name),
         "file", value_text(frame->file),
         "line", frame->line ? json_integer(frame->line) : json_null(),
         "inlined", frame->is_inlined,
@@ -124,7 +125,7 @@ __attribute__((format(printf, 2, 3))) static json_t *line_values(const char *lab
 static json_t *frame_line(const struct heap_frame *frame, size_t index) {
     char label[32];
     (void)snprintf(label, sizeof label, "#%zu", index);
-    const char *function = frame->function ?: "??";
+    const char *function = frame->name ?: "??";
     const char *inlined = frame->is_inlined ? " [inlined]" : "";
     if (frame->file) {
         return line_values(label, "%s (%s:%u)%s", function, basename(frame->file), frame->line,
@@ -138,23 +139,34 @@ static const char *text_at(json_t *values, const char *key) {
     return json_string_value(json_object_get(values, key)) ?: "";
 }
 
-static bool holding_row(struct heap *heap, const struct heap_holding *holding, struct row *row,
-                        struct heap_error *error) {
+/* An OCaml root is "r12 in FRAME", or just "FRAME", and under its frame that goes without saying.
+ */
+static int length_without_frame(const char *root, const struct heap_thread *thread, size_t index) {
+    const struct heap_frame *frame = index < thread->frame_count ? &thread->frames[index] : NULL;
+    bool is_ocaml = frame && frame->name && strcmp(frame->name, frame->function) != 0;
+    return (int)(is_ocaml ? (size_t)((strstr(root, " in ") ?: root) - root) : strlen(root));
+}
+
+static bool holding_row(struct heap *heap, const struct heap_thread *thread, size_t index,
+                        struct row *row, struct heap_error *error) {
+    const struct heap_holding *holding = &thread->holdings[index];
     json_auto_t *values = holding_values(heap, holding, error);
     if (!values) {
         return false;
     }
     if (holding->kind == HEAP_HOLDING_ROOT) {
         row->link = (struct link){.kind = LINK_ROOT, .index = holding->index};
-        row->values = line_values("", "  root %s = %s %s", text_at(values, "name"),
+        const char *name = text_at(values, "name");
+        int length = length_without_frame(name, thread, holding->frame);
+        row->values = line_values("", "  root %.*s%s= %s %s", length, name, length > 0 ? " " : "",
                                   text_at(values, "raw"), text_at(values, "preview"));
     } else {
         row->link = (struct link){.kind = LINK_REGION, .index = holding->index};
         uint64_t bytes = (uint64_t)json_integer_value(json_object_get(values, "bytes"));
         row->values = line_values("", "  region begun at %s, %s", text_at(values, "site"),
                                   format_bytes(bytes).text);
+        row->tone = TONE_GOOD;
     }
-    row->tone = TONE_GOOD;
     return true;
 }
 
@@ -187,7 +199,7 @@ static bool line_row(const struct table *table, size_t index, struct row *row,
         row->values = line_values("", "  ... and %s more", format_count(line->index).text);
         break;
     case LINE_HOLDING:
-        return holding_row(table->heap, &thread->holdings[line->index], row, error);
+        return holding_row(table->heap, thread, line->index, row, error);
     }
     return true;
 }

@@ -8,8 +8,9 @@ HEAP_API_BEGIN
 
 /* Unknown parts are NULL or 0. */
 struct heap_frame {
-    heap_addr pc; /* a return address, unless the thread was interrupted here */
-    const char *function;
+    heap_addr pc;         /* a return address, unless the thread was interrupted here */
+    const char *function; /* as debuggers know it */
+    const char *name;     /* as the source has it: Stdlib.List.map for camlStdlib__List.map_334 */
     const char *file;
     uint32_t line;
     bool is_inlined; /* in the next frame, whose pc it shares */

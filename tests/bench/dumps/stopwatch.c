@@ -1,10 +1,11 @@
 /*
- * stopwatch MIB: fills a heap, and answers each line of input with the longest time, in
- * microseconds, for which it has been unable to run since the line before.
+ * stopwatch MIB THREADS: fills a heap, starts idle threads, and answers each line of input with the
+ * longest time, in microseconds, for which it has been unable to run since the line before.
  */
 #include <hrt/hrt.h>
 
 #include <poll.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -43,8 +44,22 @@ static bool fill_heap(size_t bytes) {
     return true;
 }
 
+static void *idle(void *unused) {
+    pause();
+    return unused;
+}
+
+static bool start_threads(size_t count) {
+    pthread_t thread;
+    while (count > 0 && pthread_create(&thread, NULL, idle, NULL) == 0) {
+        count--;
+    }
+    return count == 0;
+}
+
 int main(int argc, char **argv) {
-    if (argc != 2 || !fill_heap(strtoul(argv[1], NULL, 10) << 20)) {
+    if (argc != 3 || !fill_heap(strtoul(argv[1], NULL, 10) << 20) ||
+        !start_threads(strtoul(argv[2], NULL, 10))) {
         return 2;
     }
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
