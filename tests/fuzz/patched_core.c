@@ -1,7 +1,10 @@
 #include "patched_core.h"
 
+#include "check/screening.h"
+#include "support/random.h"
+
 #include <heap/blocks.h>
-#include <heap/check.h>
+#include <heap/regions.h>
 
 #include <elf.h>
 #include <stdio.h>
@@ -88,8 +91,12 @@ static void ask_about_object(struct heap *heap, heap_id id) {
 static void ask_about(struct heap *heap) {
     struct heap_error error;
     struct heap_summary summary;
-    heap_check(heap, &error);
+    struct heap_regions regions;
+    if (!tracing_agrees(heap)) {
+        abort();
+    }
     heap_summarize(heap, &summary, &error);
+    heap_regions(heap, &regions, &error);
     for (uint64_t i = 0; i < heap_object_count(heap); i += 1 + heap_object_count(heap) / SAMPLES) {
         ask_about_object(heap, (heap_id)i);
     }
@@ -127,4 +134,25 @@ void fuzz_patched_core(const struct backend *backend, const uint8_t *patches, si
     while (count-- > 0) {
         *places[count] = originals[count];
     }
+}
+
+/* Changing bytes would seldom make a whole new patch, or aim two at one record. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed) {
+    uint64_t random = seed;
+    size_t count = size / sizeof(struct patch);
+    size_t room = capacity / sizeof(struct patch);
+    room = room < MAX_PATCHES ? room : MAX_PATCHES;
+    for (uint64_t changes = 1 + random_below(&random, 6); changes > 0 && room > 0; changes--) {
+        uint64_t bits[] = {random_next(&random), random_next(&random)};
+        struct patch patch;
+        memcpy(&patch, bits, sizeof patch);
+        if (count > 0 && random_below(&random, 3) == 0) {
+            struct patch earlier;
+            memcpy(&earlier, data + random_below(&random, count) * sizeof patch, sizeof patch);
+            patch.word = (earlier.word + random_below(&random, 17) - 8) & 0xffffff;
+        }
+        size_t place = count < room ? count++ : random_below(&random, room);
+        memcpy(data + place * sizeof patch, &patch, sizeof patch);
+    }
+    return count * sizeof(struct patch);
 }
