@@ -16,8 +16,8 @@ enum {
     MAP_WIDTH = 64,
 };
 
-static const char *const legend =
-    "# reachable, g garbage, . free, P pinned, F forwarded, ! marked wrongly, ? missing";
+static const char *const legend = "# reachable, : partly free, g garbage, . free, P pinned, F "
+                                  "forwarded, ! marked wrongly, ? missing";
 
 static const struct column block_columns[] = {
     {"address", "address", FORMAT_TEXT},     {"kind", "kind", FORMAT_TEXT},
@@ -81,6 +81,12 @@ static void draw_lines(const struct heap_block *block, size_t width, char *map) 
         char symbol = line_symbol(block, line);
         if (strchr(symbols, symbol) > strchr(symbols, *cell)) {
             *cell = symbol;
+        }
+    }
+    for (size_t line = 0; line < block->line_count; line++) {
+        char *cell = &map[line * width / block->line_count];
+        if (*cell == '#' && line_symbol(block, line) == '.') {
+            *cell = ':';
         }
     }
 }
