@@ -42,18 +42,28 @@ static void build_list(size_t count) {
 }
 
 /* Each binding is a cell in a bucket's chain, a key and a value. */
-static void build_table(size_t count) {
+static void add_binding(size_t bucket, size_t number) {
+    char digits[24];
+    size_t length = (size_t)snprintf(digits, sizeof digits, "%zu", number);
+    struct hrt_text *key = hrt_text_new(mutator, text_type, digits, length);
+    struct cell *value = HRT_MAKE(mutator, cell_type, struct cell, .other = key);
+    HRT_SET(mutator, all, items[bucket],
+            HRT_MAKE(mutator, cell_type, struct cell, .next = all->items[bucket], .other = value));
+}
+
+/* Then replaces `replaced` bindings, which leaves garbage, young objects and remembered slots. */
+static void build_table(size_t count, size_t replaced) {
     size_t buckets = count / 5 + 1;
     all = hrt_alloc_array(mutator, cells_type, buckets);
     for (size_t i = 0; i < count / 3; i++) {
-        char digits[24];
-        size_t length = (size_t)snprintf(digits, sizeof digits, "%zu", i);
-        struct hrt_text *key = hrt_text_new(mutator, text_type, digits, length);
-        struct cell *value = HRT_MAKE(mutator, cell_type, struct cell, .other = key);
+        add_binding(random_below(&seed, buckets), i);
+    }
+    for (size_t i = 0; i < replaced; i++) {
         size_t bucket = random_below(&seed, buckets);
-        HRT_SET(
-            mutator, all, items[bucket],
-            HRT_MAKE(mutator, cell_type, struct cell, .next = all->items[bucket], .other = value));
+        if (all->items[bucket]) {
+            HRT_SET(mutator, all, items[bucket], all->items[bucket]->next);
+            add_binding(bucket, i);
+        }
     }
 }
 
@@ -96,11 +106,12 @@ int main(int argc, char **argv) {
         } else if (strcmp(argv[1], "list") == 0) {
             build_list(count);
         } else if (strcmp(argv[1], "table") == 0) {
-            build_table(count);
+            build_table(count, 0);
+        } else if (strcmp(argv[1], "churn") == 0) {
+            build_table(count, count / 5);
         } else {
             build_graph(count);
         }
-        hrt_collect(mutator, HRT_MAJOR);
         if (hrt_snapshot(argv[3], &error)) {
             return 0;
         }

@@ -1,4 +1,5 @@
-(* shapes SHAPE OBJECTS: builds a heap, prints the seconds that Gc.full_major takes, and waits. *)
+(* shapes SHAPE OBJECTS: builds a heap and says so. After a line of input it prints the seconds that
+   Gc.full_major takes. *)
 type tree = Leaf | Node of tree * tree
 type cell = { mutable next : cell; mutable other : cell; id : int }
 
@@ -26,10 +27,27 @@ let graph count =
     cells;
   cells.(0)
 
+(* Replaces bindings until a major cycle ends, and a little longer, so the sweep is half done. *)
+let churn count =
+  let table = table count in
+  let replace () =
+    let key = string_of_int (1 + Random.int (count / 3)) in
+    Hashtbl.remove table key;
+    Hashtbl.add table key (count, Random.bits ())
+  in
+  let cycles () = (Gc.quick_stat ()).major_collections in
+  let first = cycles () in
+  while cycles () < first + 2 do
+    for _ = 1 to 1000 do replace () done
+  done;
+  for _ = 1 to count / 100 do replace () done;
+  table
+
 let build count = function
   | "tree" -> Obj.repr (tree count)
   | "list" -> Obj.repr (List.init count Fun.id)
   | "table" -> Obj.repr (table count)
+  | "churn" -> Obj.repr (churn count)
   | _ -> Obj.repr (graph count)
 
 let time_full_major () =
@@ -39,7 +57,8 @@ let time_full_major () =
 
 let () =
   let heap = build (int_of_string Sys.argv.(2)) Sys.argv.(1) in
-  Gc.full_major ();
+  print_endline "ready";
+  ignore (read_line ());
   Printf.printf "%f\n%!" (List.fold_left min infinity (List.init 3 (fun _ -> time_full_major ())));
   ignore (read_line ());
   ignore (Sys.opaque_identity heap)
