@@ -17,6 +17,7 @@ static void checker_deinit(struct checker *checker) {
     free(checker->skipped.items);
     free(checker->damage_drafts);
     map_deinit(&checker->groups);
+    map_deinit(&checker->misleading);
     string_pool_deinit(&checker->scratch);
 }
 
@@ -115,27 +116,33 @@ static bool apply_rules(struct checker *checker, struct heap_error *error) {
     return checker->heap->backend->check(checker->heap, checker, error);
 }
 
-/* A result with no findings, or NULL if it takes a trace to tell. */
-static struct result *check_by_screening(struct heap *heap, uint64_t omitted) {
+/* Gives a result with no findings, or NULL if it takes a trace to tell. */
+static bool check_by_screening(struct heap *heap, uint64_t omitted, struct result **result,
+                               struct heap_error *error) {
+    *result = NULL;
     if (heap->is_traced || heap->damage.count > 0) {
-        return NULL;
+        return true;
     }
     CLEANUP(checker_deinit)
     struct checker checker = {.heap = heap, .omitted = omitted, .is_screening = true};
-    struct heap_error ignored; /* whatever fails here is tried again after the trace */
-    bool is_sound = screen_heap(heap) && apply_rules(&checker, &ignored) &&
-                    checker.drafts.count == 0 && !checker.needs_trace;
-    struct result *result = is_sound ? conclude(&checker) : NULL;
-    screen_undo(heap);
-    return result;
+    bool has_passed;
+    bool succeeded =
+        screen_heap(heap, &has_passed, error) && (!has_passed || apply_rules(&checker, error));
+    if (succeeded && has_passed && checker.drafts.count == 0 && !checker.needs_trace) {
+        *result = conclude(&checker);
+    }
+    heap_forget_trace(heap);
+    return succeeded;
 }
 
 static struct result *check_by_tracing(struct heap *heap, uint64_t omitted,
                                        struct heap_error *error) {
     CLEANUP(checker_deinit) struct checker checker = {.heap = heap, .omitted = omitted};
-    if (!heap_trace(heap, error) || !apply_rules(&checker, error)) {
+    if (!heap_trace(heap, error) || !screen_flag_reached(heap, error) ||
+        !apply_rules(&checker, error)) {
         return NULL;
     }
+    check_fold_into_misleading_headers(&checker);
     vector_sort(&checker.drafts, compare_drafts);
     if (checker.doubt) {
         apply_doubt(&checker);
@@ -156,8 +163,8 @@ const struct heap_check *check_omitting(struct heap *heap, uint64_t omitted,
                                         struct heap_error *error) {
     struct attachment *attachment = &heap->attachments[ATTACHMENT_CHECK];
     struct result *result = attachment->data;
-    if (!result && heap_report_progress(heap, "checking", 0, 0, error)) {
-        result = check_by_screening(heap, omitted);
+    if (!result && heap_report_progress(heap, "checking", 0, 0, error) &&
+        check_by_screening(heap, omitted, &result, error)) {
         result = result ? result : check_by_tracing(heap, omitted, error);
         *attachment = (struct attachment){result, result_free};
     }

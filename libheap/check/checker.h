@@ -22,7 +22,8 @@ struct place {
     heap_addr slot;
     uint64_t word;
     heap_addr previous;
-    uint64_t folded; /* further violations that are reported as this one */
+    uint64_t folded;   /* further violations that are reported as this one */
+    const char *trait; /* for the fingerprint, where there is no holder to tell findings apart */
 };
 
 struct place check_place_address(heap_addr address);
@@ -38,7 +39,7 @@ struct place check_place_root(const struct heap *heap, size_t root);
 bool check_applies(struct checker *checker, enum rule rule);
 
 /*
- * The rules may first be tried with every object counted as reachable. One that looks for what is
+ * The rules may first be tried with garbage counted as reachable. One that looks for what is
  * not must ask this, and leave it be if the answer is no: it will be run again after a trace.
  */
 bool check_knows_garbage(struct checker *checker);
@@ -77,7 +78,17 @@ struct diagnosis {
     enum rule rule;      /* RULE_COUNT says nothing, for what is reported elsewhere */
     const char *message; /* follows "holds WORD, which": "points into the vacated minor heap" */
     const char *cause;
+    heap_addr origin; /* for RULE_HEADER, the object whose header is wrong */
 };
+
+/*
+ * For a reference to what is still an object, but lies in another whose size has grown. A walk by
+ * headers cannot see that. The header is blamed once, for this and all that follows from it.
+ */
+void check_diagnose_swallowed(struct checker *checker, struct diagnosis *diagnosis);
+
+/* Reports a diagnosis of RULE_HEADER, unless its origin has been. check_references does so too. */
+void check_blame_misleading_header(struct checker *checker, const struct diagnosis *diagnosis);
 
 /* Given a diagnosis of wild, misaligned, interior, dangling or traced-float, it may improve it. */
 typedef void check_refine(struct heap *heap, struct checker *checker, struct diagnosis *diagnosis);

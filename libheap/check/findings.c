@@ -164,6 +164,9 @@ static struct heap_finding finding_at(struct checker *checker, enum rule rule, s
         check_text(checker, "%s\n%s\n%s", finding.rule->name, finding.type ? finding.type : "",
                    stable_field(checker, &finding));
     finding.fingerprint = XXH64(kind, strlen(kind), 0);
+    if (place.trait) {
+        finding.fingerprint = XXH64(place.trait, strlen(place.trait), finding.fingerprint);
+    }
     return finding;
 }
 

@@ -12,6 +12,8 @@ struct draft {
     /* For a bad header, which belongs to no object: the first field or root that refers to it. */
     bool has_referrer;
     struct place referrer;
+    struct heap_range derailed; /* for a misleading header: what the walk then misread */
+    bool is_folded;
 };
 
 struct checker {
@@ -24,8 +26,9 @@ struct checker {
     uint64_t unlisted;
     uint64_t error_count;  /* listed or not */
     size_t *damage_drafts; /* for each of heap->damage, the draft that it went into */
+    struct map misleading; /* by object: 1 + the draft on its header, or NO_FINDING */
     const char *doubt;
-    bool is_screening; /* every object counts as reachable: see screen.h */
+    bool is_screening; /* garbage counts as reachable: see screen.h */
     bool needs_trace;
     struct string_pool scratch;
     bool lacks_memory;
@@ -48,6 +51,9 @@ void check_headers(struct checker *checker);
 
 /* Folds a reference to `target` into the finding on the damage there. False if there is none. */
 bool check_fold_into_damage(struct checker *checker, heap_addr target, struct place referrer);
+
+/* Folds into the finding on each misleading header those on what the walk then misread. */
+void check_fold_into_misleading_headers(struct checker *checker);
 
 /* Gives a draft its path, its fingerprint and a message that names the holder. */
 bool check_complete(struct checker *checker, struct draft *draft, struct heap_error *error);

@@ -7,6 +7,7 @@ libheap_sources += files(
   'references.c',
   'rules.c',
   'screen.c',
+  'sift.c',
   'verifier.c',
   'verify.c',
 )

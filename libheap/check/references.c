@@ -20,7 +20,7 @@ struct broken_fields {
 };
 
 static bool is_broken(const struct heap *heap, heap_addr target) {
-    const struct extent *extent = heap->index.extents.items;
+    const struct extent *extent;
     enum resolution resolution = RESOLUTION_HARMLESS;
     if (index_find(&heap->index, target, &extent) == INDEX_NOWHERE) {
         heap_locate_indirect(heap, &target, &extent, &resolution);
@@ -78,6 +78,16 @@ static void diagnose(struct checker *checker, struct diagnosis *diagnosis) {
     }
 }
 
+void check_diagnose_swallowed(struct checker *checker, struct diagnosis *diagnosis) {
+    heap_addr target = diagnosis->value->target;
+    diagnosis->rule = RULE_HEADER;
+    diagnosis->origin = heap_object_address(checker->heap, heap_object_at(checker->heap, target));
+    diagnosis->message = check_text(
+        checker, "its size takes in another object, at %#" PRIx64 ", which is still referred to",
+        target.raw);
+    diagnosis->cause = "a stray write changed its size";
+}
+
 /* False if there is nothing to report. */
 static bool judge(struct checker *checker, check_refine *refine, struct diagnosis *diagnosis) {
     if (check_fold_into_damage(checker, diagnosis->value->target, diagnosis->place)) {
@@ -85,8 +95,11 @@ static bool judge(struct checker *checker, check_refine *refine, struct diagnosi
     }
     diagnose(checker, diagnosis);
     refine(checker->heap, checker, diagnosis);
+    if (diagnosis->rule == RULE_HEADER) {
+        check_blame_misleading_header(checker, diagnosis);
+    }
     diagnosis->value = NULL;
-    return diagnosis->rule != RULE_COUNT;
+    return diagnosis->rule != RULE_COUNT && diagnosis->rule != RULE_HEADER;
 }
 
 static void report(struct checker *checker, const struct diagnosis *diagnosis) {

@@ -1,6 +1,9 @@
 /*
  * The inner loop of screening a 64-bit heap, into which each back end inlines its own test. Where
- * a scan would hand over every reference, this only says which objects need one.
+ * a scan would judge every reference, this only says which objects need one.
+ *
+ * Meanwhile the index's `reached` bits mark the settled objects: those that are neither young nor
+ * condemned, so that anything may refer to them.
  */
 #ifndef CHECK_SIFT_H
 #define CHECK_SIFT_H
@@ -9,62 +12,74 @@
 
 enum {
     SIFT_WORDS = 512,
+    SIFT_TARGETS = 256,
     SIFT_PREFETCH_BYTES = 2048,
+    /* Added to a holder that may refer to any object. Only for a runtime that condemns none. */
+    SIFT_YOUNG_HOLDER = SIFT_WORDS * 64,
 };
 
 /* Up to SIFT_WORDS words of the index, all of one extent. */
 struct sift {
+    const struct heap *heap;
     const struct extent *extent;
     uint64_t first_word;
     size_t word_count;
-    uint64_t unsure[SIFT_WORDS]; /* the result: start bits of the objects that failed the test */
+    struct heap_range ordinary; /* a target elsewhere always makes its holder unsure */
+
+    uint64_t unsure[SIFT_WORDS]; /* the result: start bits of the objects that need a scan */
+
+    /* Targets are looked up many at a time, so that their cache misses overlap. */
+    heap_addr targets[SIFT_TARGETS];
+    uint16_t holders[SIFT_TARGETS]; /* as bits of `unsure` */
 };
 
-/* What index_find needs, in a form that stays in registers. */
-struct sift_finder {
-    const struct index *index;
-    const struct index_word *words;
-    struct heap_range range;
-    uint64_t position;
+/* For a back end's prepare_sift: the objects in `range` are young. */
+void sift_unsettle(struct index *index, struct heap_range range);
+
+void sift_look_up(struct sift *sift, size_t count);
+
+/* The part of a sift that stays in registers. */
+struct sift_queue {
+    struct sift *sift;
+    size_t count;
+    unsigned holder;
 };
 
-static inline bool sift_starts_object(struct sift_finder *finder, heap_addr address) {
-    if (__builtin_expect(!heap_range_contains(finder->range, address), 0)) {
-        const struct extent *extent = index_nearest_extent(finder->index, address);
-        finder->range = extent->range;
-        finder->position = extent->position;
-        if (!heap_range_contains(finder->range, address)) {
-            return false;
-        }
+/* Takes `is_reference` as data, since a branch on it would often be mispredicted. */
+static inline void sift_add_target(struct sift_queue *queue, heap_addr target, bool is_reference) {
+    queue->sift->targets[queue->count] = target;
+    queue->sift->holders[queue->count] = (uint16_t)queue->holder;
+    queue->count += is_reference;
+    if (__builtin_expect(queue->count == SIFT_TARGETS, 0)) {
+        sift_look_up(queue->sift, SIFT_TARGETS);
+        queue->count = 0;
     }
-    uint64_t offset = address.raw - finder->range.start.raw;
-    uint64_t position = finder->position + offset / sizeof(uint64_t);
-    return (finder->words[position / 64].starts >> (position % 64) & 1) &
-           (offset % sizeof(uint64_t) == 0);
 }
 
-/* True only if a scan would not flag the object, and each of its targets starts an object. */
-typedef bool sift_test(const void *context, struct sift_finder *finder, struct object_ref object);
+/* True only if it has added all of the object's targets, and nothing else could be wrong. */
+typedef bool sift_test(const void *context, struct sift_queue *queue, struct object_ref object);
 
-static inline __attribute__((always_inline)) void
-sift_with(const struct heap *heap, struct sift *sift, sift_test *test, const void *context) {
-    const struct extent extent = *sift->extent;
-    struct sift_finder finder = {&heap->index, heap->index.words, extent.range, extent.position};
-    for (size_t i = 0; i < sift->word_count; i++) {
-        uint64_t word = sift->first_word + i;
-        uint64_t base = (word * 64 - extent.position) * sizeof(uint64_t);
-        uint64_t unsure = 0;
-        for (uint64_t bits = finder.words[word].starts; bits != 0; bits &= bits - 1) {
-            uint64_t offset = base + (uint64_t)__builtin_ctzll(bits) * sizeof(uint64_t);
-            struct object_ref object = {heap_addr_plus(extent.range.start, offset),
-                                        extent.bytes + offset};
+static inline __attribute__((always_inline)) void sift_with(struct sift *sift, sift_test *test,
+                                                            const void *context) {
+    const struct index *index = &sift->heap->index;
+    uint64_t offset = (sift->first_word * 64 - sift->extent->position) * sizeof(uint64_t);
+    const struct object_ref base =
+        index_ref_in(sift->extent, heap_addr_plus(sift->extent->range.start, offset));
+    struct sift_queue queue = {sift, .count = 0};
+    for (unsigned i = 0; i < sift->word_count; i++) {
+        sift->unsure[i] = 0;
+        for (uint64_t bits = index_uncondemned(index, sift->first_word + i); bits != 0;
+             bits &= bits - 1) {
+            queue.holder = i * 64 + (unsigned)__builtin_ctzll(bits);
+            offset = queue.holder * sizeof(uint64_t);
+            struct object_ref object = {heap_addr_plus(base.address, offset), base.bytes + offset};
             __builtin_prefetch(object.bytes + SIFT_PREFETCH_BYTES);
-            if (!test(context, &finder, object)) {
-                unsure |= bits & -bits;
+            if (__builtin_expect(!test(context, &queue, object), 0)) {
+                sift->unsure[i] |= bits & -bits;
             }
         }
-        sift->unsure[i] = unsure;
     }
+    sift_look_up(sift, queue.count);
 }
 
 #endif

@@ -13,6 +13,7 @@
 struct area;
 struct checker;
 struct heap_block;
+struct heap_frame;
 struct root;
 struct sift;
 
@@ -37,6 +38,7 @@ struct scan_batch {
     size_t next;
     uint64_t resume;
     size_t target_count;
+    bool wants_flags; /* only the validator does, and finding them may cost a cache miss */
     uint64_t flagged; /* a scan may set bit i to have the validator look at objects[i] */
     struct object_ref objects[SCAN_OBJECTS];
     heap_addr
@@ -100,10 +102,15 @@ struct backend {
     /* Fills in out->name (from heap->names) and out->value likewise. False when out of memory. */
     bool (*describe_root)(struct heap *heap, const struct root *root, struct heap_root *out);
 
+    /* Restates a native frame at `site` in the language's terms. False when out of memory. */
+    bool (*name_frame)(struct heap *heap, heap_addr site, struct heap_frame *frame); /* or NULL */
+
     /* The runtime's own rules, and its own detail on an area. libheap/check defines the types. */
     bool (*check)(struct heap *heap, struct checker *checker, struct heap_error *error);
+    /* Calls sift_unsettle on all young objects. Returns the range for each sift's `ordinary`. */
+    struct heap_range (*prepare_sift)(struct heap *heap);
     /* Spares most sound objects a scan, on two threads at once. False if it cannot be done. */
-    bool (*sift)(const struct heap *heap, struct sift *sift);
+    bool (*sift)(struct sift *sift);
     void (*describe_block)(struct heap *heap, const struct area *area, struct heap_block *out);
 };
 

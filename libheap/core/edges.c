@@ -2,8 +2,8 @@
 
 void edge_walk_init(struct edge_walk *walk, const struct heap *heap) {
     walk->heap = heap;
+    walk->batch.wants_flags = false;
     walk->batch.flagged = 0;
-    walk->extent = heap->index.extents.items;
     edge_walk_start(walk, 0);
 }
 
@@ -27,20 +27,16 @@ void edge_walk_start_at(struct edge_walk *walk, const heap_id *ids, size_t count
 static size_t scan_edges(struct edge_walk *walk) {
     const struct heap *heap = walk->heap;
     struct scan_batch *batch = &walk->batch;
-    const struct extent *extent = walk->extent;
     heap->backend->scan(heap, batch);
-    /* A far target misses the cache twice, and a mispredicted branch keeps misses from overlapping.
-     */
     for (size_t i = 0; i < batch->target_count; i++) {
-        uint64_t offset = batch->targets[i].raw - extent->range.start.raw;
-        offset = offset < extent->range.size ? offset : 0;
-        uint64_t word = (extent->position + (offset >> heap->index.word_shift)) / 64;
+        uint64_t word = index_guess_word(&heap->index, batch->targets[i]);
         __builtin_prefetch(&heap->index.words[word]);
         __builtin_prefetch(&heap->index.ranks[word]);
     }
     size_t count = 0;
     for (size_t i = 0; i < batch->target_count; i++) {
         heap_addr target = batch->targets[i];
+        const struct extent *extent;
         uint64_t position = heap_locate(heap, &target, &extent);
         if (position != INDEX_NOWHERE) {
             heap_id holder = walk->ids[batch->holders[i]];
@@ -49,7 +45,6 @@ static size_t scan_edges(struct edge_walk *walk) {
             walk->edges[count++] = (struct edge){holder, index_rank(&heap->index, position)};
         }
     }
-    walk->extent = extent;
     return count;
 }
 

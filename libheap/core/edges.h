@@ -17,7 +17,6 @@ struct edge_walk {
     size_t edge_count;
 
     const struct heap *heap;
-    const struct extent *extent;
     bool ephemerons_pending;
 };
 

@@ -15,6 +15,10 @@
 
 #define INDEX_NOWHERE UINT64_MAX
 
+enum {
+    INDEX_GUESSES = 2048
+};
+
 struct area {
     struct heap_range range;
     const char *kind; /* "block", "pool" and so on */
@@ -42,13 +46,17 @@ struct index {
     unsigned word_shift;
     VECTOR(struct area) areas;     /* by address, once laid out */
     VECTOR(struct extent) extents; /* by address; never empty, once laid out */
-    VECTOR(void *) copies;         /* of areas that the dump holds in pieces */
+    const struct extent *
+        *guesses; /* for each slice of addresses, the extent likeliest to hold it */
+    unsigned slice_shift;
+    VECTOR(void *) copies; /* of areas that the dump holds in pieces */
     uint64_t missing_bytes;
     uint64_t overlapping_areas; /* dropped; only damaged metadata gives any */
     struct index_word *words;
     uint64_t word_count;
-    uint32_t *ranks;   /* the objects before each word, and then all of them */
-    uint64_t *samples; /* the word that holds every 64th object */
+    uint64_t *condemned; /* beside each word, the starts of objects that await the sweeper */
+    uint32_t *ranks;     /* the objects before each word, and then all of them */
+    uint64_t *samples;   /* the word that holds every 64th object */
     uint32_t object_count;
 };
 
@@ -66,12 +74,29 @@ bool index_number(struct index *index, struct heap_error *error);
 
 void index_deinit(struct index *index);
 
+static inline uint64_t index_position_in(const struct index *index, const struct area *area,
+                                         heap_addr address) {
+    return area->position + ((address.raw - area->range.start.raw) >> index->word_shift);
+}
+
 /* `address` must be word-aligned, and inside area->saved with the whole of its object. */
 static inline void index_add_object(struct index *index, const struct area *area,
                                     heap_addr address) {
-    uint64_t position =
-        area->position + ((address.raw - area->range.start.raw) >> index->word_shift);
+    uint64_t position = index_position_in(index, area, address);
     index->words[position / 64].starts |= UINT64_C(1) << (position % 64);
+}
+
+static inline bool index_has_object(const struct index *index, const struct area *area,
+                                    heap_addr address) {
+    uint64_t position = index_position_in(index, area, address);
+    return index->words[position / 64].starts >> (position % 64) & 1;
+}
+
+/* Says that the collector has found an added object dead, so that its fields mean nothing. */
+static inline void index_condemn_object(struct index *index, const struct area *area,
+                                        heap_addr address) {
+    uint64_t position = index_position_in(index, area, address);
+    index->condemned[position / 64] |= UINT64_C(1) << (position % 64);
 }
 
 /* NULL if there is none. */
@@ -80,23 +105,46 @@ const struct area *index_area_at(const struct index *index, heap_addr address);
 /* The last extent that starts at or before `address`, or else the first. */
 const struct extent *index_nearest_extent(const struct index *index, heap_addr address);
 
-/*
- * The position of the object that starts exactly at `address`, or INDEX_NOWHERE. `extent` is a
- * guess at where it lies (any extent will do), and is left at the right one.
- */
+/* Usually the extent that holds `address`, found with no branch to mispredict. */
+static inline const struct extent *index_guess_extent(const struct index *index,
+                                                      heap_addr address) {
+    return index->guesses[(address.raw >> index->slice_shift) % INDEX_GUESSES];
+}
+
+/* The extent that holds `address`, if any does. */
+static inline const struct extent *index_extent_for(const struct index *index, heap_addr address) {
+    const struct extent *extent = index_guess_extent(index, address);
+    return __builtin_expect(heap_range_contains(extent->range, address), 1)
+               ? extent
+               : index_nearest_extent(index, address);
+}
+
+/* The position of the object that starts exactly at `address`, and its extent; or INDEX_NOWHERE. */
 static inline uint64_t index_find(const struct index *index, heap_addr address,
                                   const struct extent **extent) {
+    *extent = index_extent_for(index, address);
     if (__builtin_expect(!heap_range_contains((*extent)->range, address), 0)) {
-        *extent = index_nearest_extent(index, address);
-        if (!heap_range_contains((*extent)->range, address)) {
-            return INDEX_NOWHERE;
-        }
+        return INDEX_NOWHERE;
     }
     uint64_t offset = address.raw - (*extent)->range.start.raw;
     uint64_t word = offset >> index->word_shift;
     uint64_t position = (*extent)->position + word;
     bool is_start = index->words[position / 64].starts >> (position % 64) & 1;
     return is_start && word << index->word_shift == offset ? position : INDEX_NOWHERE;
+}
+
+/* The position of the first word at or after `address`, wherever that is. */
+uint64_t index_position_from(const struct index *index, heap_addr address);
+
+/*
+ * Most likely the word that index_find will read, for prefetching: a mispredicted branch in a loop
+ * over targets keeps their cache misses from overlapping.
+ */
+static inline uint64_t index_guess_word(const struct index *index, heap_addr address) {
+    const struct extent *extent = index_guess_extent(index, address);
+    uint64_t offset = address.raw - extent->range.start.raw;
+    offset = offset < extent->range.size ? offset : 0;
+    return (extent->position + (offset >> index->word_shift)) / 64;
 }
 
 /* How many objects start before `position`: the id of the one that starts there. */
@@ -107,6 +155,11 @@ static inline heap_id index_rank(const struct index *index, uint64_t position) {
 
 static inline bool index_is_reached(const struct index *index, uint64_t position) {
     return index->words[position / 64].reached >> (position % 64) & 1;
+}
+
+/* The starts in one word of the index, but for those of condemned objects. */
+static inline uint64_t index_uncondemned(const struct index *index, uint64_t word) {
+    return index->words[word].starts & ~index->condemned[word];
 }
 
 static inline struct object_ref index_ref_in(const struct extent *extent, heap_addr address) {

@@ -81,7 +81,7 @@ static bool continues_extent(const struct extent *extent, const struct area *are
 
 /* One word more than the extent needs, so that the position of its end is its own. */
 static uint64_t position_after(const struct index *index, const struct extent *extent) {
-    return extent->position + ((extent->range.size >> index->word_shift) / 64 + 1) * 64;
+    return extent->position + (((extent->range.size >> index->word_shift) + 1) / 64 + 1) * 64;
 }
 
 static bool place_area(struct index *index, struct area *area) {
@@ -103,6 +103,31 @@ static bool place_area(struct index *index, struct area *area) {
     return true;
 }
 
+/* Slices are large enough that few share an entry. Where they do, the larger extent has it. */
+static bool make_guesses(struct index *index) {
+    index->guesses = reallocarray(NULL, INDEX_GUESSES, sizeof(const struct extent *));
+    if (!index->guesses) {
+        return false;
+    }
+    for (size_t i = 0; i < INDEX_GUESSES; i++) {
+        index->guesses[i] = index->extents.items;
+    }
+    uint64_t bytes = index->word_count * 64 << index->word_shift;
+    while (bytes >> index->slice_shift > INDEX_GUESSES / 8) {
+        index->slice_shift++;
+    }
+    for (size_t i = 1; i < index->extents.count; i++) {
+        const struct extent *extent = &index->extents.items[i];
+        uint64_t last = (heap_range_end(extent->range).raw - 1) >> index->slice_shift;
+        for (uint64_t slice = extent->range.start.raw >> index->slice_shift; slice <= last;
+             slice++) {
+            const struct extent **guess = &index->guesses[slice % INDEX_GUESSES];
+            *guess = extent->range.size > (*guess)->range.size ? extent : *guess;
+        }
+    }
+    return true;
+}
+
 bool index_lay_out(struct index *index, const struct dump *dump, struct heap_error *error) {
     index->word_shift = dump_info(dump)->machine.word_size == 8 ? 3 : 2;
     vector_sort(&index->areas, compare_areas);
@@ -121,7 +146,8 @@ bool index_lay_out(struct index *index, const struct dump *dump, struct heap_err
     }
     index->word_count = position_after(index, &index->extents.items[index->extents.count - 1]) / 64;
     index->words = pages_allocate(index->word_count, sizeof *index->words);
-    return index->words || heap_fail_memory(error);
+    index->condemned = pages_allocate(index->word_count, sizeof *index->condemned);
+    return (index->words && index->condemned && make_guesses(index)) || heap_fail_memory(error);
 }
 
 const struct area *index_split(const struct index *index) {
@@ -179,7 +205,9 @@ void index_deinit(struct index *index) {
     free(index->copies.items);
     free(index->areas.items);
     free(index->extents.items);
+    free(index->guesses);
     pages_free(index->words);
+    pages_free(index->condemned);
     pages_free(index->ranks);
     pages_free(index->samples);
 }

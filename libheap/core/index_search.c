@@ -63,15 +63,17 @@ uint64_t index_position_of(const struct index *index, heap_id object) {
     return word * 64 + (uint64_t)__builtin_ctzll(starts);
 }
 
-uint32_t index_count_below(const struct index *index, heap_addr address) {
-    const struct extent *extent = index_nearest_extent(index, address);
+uint64_t index_position_from(const struct index *index, heap_addr address) {
+    const struct extent *extent = index_extent_for(index, address);
     uint64_t offset = address.raw - extent->range.start.raw;
     if (offset >= extent->range.size) {
-        uint64_t last_position = extent->position + (extent->range.size >> index->word_shift);
-        return index->ranks[last_position / 64 + 1];
+        return extent->position + (extent->range.size >> index->word_shift) + 1;
     }
-    uint64_t word_size = UINT64_C(1) << index->word_shift;
-    return index_rank(index, extent->position + (offset + word_size - 1) / word_size);
+    return extent->position + ((offset + (1U << index->word_shift) - 1) >> index->word_shift);
+}
+
+uint32_t index_count_below(const struct index *index, heap_addr address) {
+    return index_rank(index, index_position_from(index, address));
 }
 
 struct index_cursor index_cursor(const struct index *index, heap_id first, heap_id end,

@@ -91,8 +91,9 @@ struct heap {
     /* From heap_trace, which also sets the index's `reached` bits. */
     bool is_traced;
     id_vector broken_holders;            /* reachable, with a RESOLUTION_BROKEN target; sorted */
-    id_vector flagged_holders;           /* reachable, and flagged by their scan; sorted */
     VECTOR(struct edge) ephemeron_edges; /* to the data that is alive; sorted */
+
+    id_vector flagged_holders; /* while rules run: reachable, and flagged by their scan; sorted */
 
     struct attachment attachments[ATTACHMENT_COUNT];
 };
@@ -114,6 +115,9 @@ bool heap_find_externals(struct heap *heap, struct heap_error *error);
 /* Call it every 20 ms or so, on the caller's thread. Fails if the user cancelled. */
 bool heap_report_progress(const struct heap *heap, const char *activity, uint64_t done,
                           uint64_t total, struct heap_error *error);
+
+/* Undoes what a trace that did not finish has marked and gathered. */
+void heap_forget_trace(struct heap *heap);
 
 /* The rare half of heap_locate. */
 uint64_t heap_locate_indirect(const struct heap *heap, heap_addr *target,

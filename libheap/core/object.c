@@ -30,7 +30,7 @@ uint64_t heap_locate_indirect(const struct heap *heap, heap_addr *target,
 }
 
 heap_id heap_referent(const struct heap *heap, heap_addr target) {
-    const struct extent *extent = heap->index.extents.items;
+    const struct extent *extent;
     uint64_t position = target.raw == 0 ? INDEX_NOWHERE : heap_locate(heap, &target, &extent);
     return position == INDEX_NOWHERE ? HEAP_NO_OBJECT : index_rank(&heap->index, position);
 }

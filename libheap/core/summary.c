@@ -2,6 +2,7 @@
 #include "edges.h"
 
 #include <support/pages.h>
+#include <support/parallel.h>
 
 static void add_objects(const struct heap *heap, const struct object_ref *objects, size_t count,
                         struct heap_amount *amount) {
@@ -13,16 +14,45 @@ static void add_objects(const struct heap *heap, const struct object_ref *object
     }
 }
 
-static void add_reachable_in_area(const struct heap *heap, const struct area *area,
-                                  struct heap_amount *amount) {
-    const struct index *index = &heap->index;
-    heap_id first = index_count_below(index, area->range.start);
-    heap_id end = index_count_below(index, heap_range_end(area->range));
-    struct index_cursor cursor = index_cursor(index, first, end, true);
-    struct object_ref objects[SCAN_OBJECTS];
-    heap_id ids[SCAN_OBJECTS];
-    for (size_t count; (count = index_cursor_next(&cursor, objects, ids)) > 0;) {
-        add_objects(heap, objects, count, amount);
+/* One thread's share of adding up what was reached. */
+struct tally {
+    const struct heap *heap;
+    const struct area *area;
+    const struct area *end;
+    struct heap_amount reachable[HEAP_MAX_SPACES];
+} __attribute__((aligned(128)));
+
+static void run_tally(void *argument) {
+    struct tally *tally = argument;
+    const struct index *index = &tally->heap->index;
+    for (const struct area *area = tally->area; area < tally->end; area++) {
+        heap_id first = index_count_below(index, area->range.start);
+        heap_id end = index_count_below(index, heap_range_end(area->range));
+        struct index_cursor cursor = index_cursor(index, first, end, true);
+        struct object_ref objects[SCAN_OBJECTS];
+        heap_id ids[SCAN_OBJECTS];
+        for (size_t count; (count = index_cursor_next(&cursor, objects, ids)) > 0;) {
+            add_objects(tally->heap, objects, count, &tally->reachable[area->space]);
+        }
+    }
+}
+
+static void find_reachable(const struct heap *heap, struct heap_space *spaces) {
+    if (heap->index.areas.count == 0) {
+        return;
+    }
+    const struct area *end = heap->index.areas.items + heap->index.areas.count;
+    struct tally low = {heap, heap->index.areas.items, .end = end};
+    struct tally high = {heap, index_split(&heap->index), .end = end};
+    if (high.area) {
+        low.end = high.area;
+        parallel_pair(run_tally, &low, &high);
+    } else {
+        run_tally(&low);
+    }
+    for (size_t i = 0; i < heap->space_count; i++) {
+        spaces[i].reachable.objects = low.reachable[i].objects + high.reachable[i].objects;
+        spaces[i].reachable.bytes = low.reachable[i].bytes + high.reachable[i].bytes;
     }
 }
 
@@ -69,8 +99,8 @@ bool heap_summarize(struct heap *heap, struct heap_summary *out, struct heap_err
     for (size_t i = 0; i < heap->index.areas.count; i++) {
         const struct area *area = &heap->index.areas.items[i];
         capacity[area->space] += area->saved.size;
-        add_reachable_in_area(heap, area, &out->spaces[area->space].reachable);
     }
+    find_reachable(heap, out->spaces);
     out->free_bytes = heap->idle_bytes;
     for (size_t i = 0; i < heap->space_count; i++) {
         struct heap_space *space = &out->spaces[i];

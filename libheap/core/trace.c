@@ -19,7 +19,6 @@ struct waiter {
 
 struct tracer {
     struct heap *heap;
-    const struct extent *extent;
     VECTOR(struct object_ref) pending;
     VECTOR(struct suspended) suspended;
     struct waiter *waiters;
@@ -45,27 +44,19 @@ static inline bool set_reached(struct index *index, uint64_t position) {
 }
 
 static bool reach(struct tracer *tracer, heap_addr target) {
-    uint64_t position = heap_locate(tracer->heap, &target, &tracer->extent);
+    const struct extent *extent;
+    uint64_t position = heap_locate(tracer->heap, &target, &extent);
     if (position == INDEX_NOWHERE || !set_reached(&tracer->heap->index, position)) {
         return true;
     }
-    return vector_push(&tracer->pending, index_ref_in(tracer->extent, target));
+    return vector_push(&tracer->pending, index_ref_in(extent, target));
 }
 
-static bool record_holder(const struct heap *heap, id_vector *holders, struct object_ref holder) {
+static bool record_broken(struct heap *heap, struct object_ref holder) {
+    id_vector *holders = &heap->broken_holders;
     heap_id id = heap_referent(heap, holder.address);
     return (holders->count > 0 && holders->items[holders->count - 1] == id) ||
            vector_push(holders, id);
-}
-
-static bool record_flagged(struct heap *heap, struct scan_batch *batch) {
-    for (; batch->flagged != 0; batch->flagged &= batch->flagged - 1) {
-        struct object_ref holder = batch->objects[__builtin_ctzll(batch->flagged)];
-        if (!record_holder(heap, &heap->flagged_holders, holder)) {
-            return false;
-        }
-    }
-    return true;
 }
 
 static bool reach_targets(struct tracer *tracer) {
@@ -75,22 +66,20 @@ static bool reach_targets(struct tracer *tracer) {
     if (!vector_reserve(&tracer->pending, count)) {
         return false;
     }
-    /* Local copies, which the stores to the bits cannot be taken to alias. */
-    struct index index = {
-        .word_shift = heap->index.word_shift,
-        .extents = heap->index.extents,
-        .words = heap->index.words,
-    };
-    const struct extent *extent = tracer->extent;
+    /* A local copy, which the stores to the bits cannot be taken to alias. */
+    struct index index = heap->index;
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&index.words[index_guess_word(&index, batch->targets[i])]);
+    }
     struct object_ref *top = tracer->pending.items + tracer->pending.count;
     for (size_t i = 0; i < count; i++) {
+        const struct extent *extent;
         uint64_t position = index_find(&index, batch->targets[i], &extent);
         if (__builtin_expect(position == INDEX_NOWHERE, 0)) {
             enum resolution resolution;
-            position = heap_locate_indirect(heap, &batch->targets[i], &tracer->extent, &resolution);
-            extent = tracer->extent;
+            position = heap_locate_indirect(heap, &batch->targets[i], &extent, &resolution);
             if (resolution == RESOLUTION_BROKEN &&
-                !record_holder(heap, &heap->broken_holders, batch->objects[batch->holders[i]])) {
+                !record_broken(heap, batch->objects[batch->holders[i]])) {
                 return false;
             }
         }
@@ -100,7 +89,6 @@ static bool reach_targets(struct tracer *tracer) {
             top++;
         }
     }
-    tracer->extent = extent;
     tracer->pending.count = (size_t)(top - tracer->pending.items);
     return true;
 }
@@ -119,7 +107,8 @@ static bool advance_ephemeron(struct tracer *tracer, size_t number) {
             waiter->satisfied == 0
                 ? ephemeron->object
                 : heap->ephemeron_keys.items[ephemeron->first_key + waiter->satisfied - 1];
-        uint64_t position = heap_locate(heap, &needed, &tracer->extent);
+        const struct extent *extent;
+        uint64_t position = heap_locate(heap, &needed, &extent);
         if (position != INDEX_NOWHERE && !index_is_reached(&heap->index, position) &&
             !is_immortal(heap, index_area_at(&heap->index, needed))) {
             uint64_t *first = map_insert(&tracer->first_waiter, needed.raw);
@@ -189,7 +178,7 @@ static bool scan_batch(struct tracer *tracer) {
             }
         }
     }
-    return record_flagged(tracer->heap, batch);
+    return true;
 }
 
 static bool drain(struct tracer *tracer, struct heap_error *error) {
@@ -266,12 +255,11 @@ static void sort_distinct(id_vector *ids) {
     ids->count = distinct;
 }
 
-static void forget_partial_trace(struct heap *heap) {
+void heap_forget_trace(struct heap *heap) {
     for (uint64_t word = 0; word < heap->index.word_count; word++) {
         heap->index.words[word].reached = 0;
     }
     heap->broken_holders.count = 0;
-    heap->flagged_holders.count = 0;
     heap->ephemeron_edges.count = 0;
 }
 
@@ -280,15 +268,14 @@ bool heap_trace(struct heap *heap, struct heap_error *error) {
         return true;
     }
     CLEANUP(tracer_deinit)
-    struct tracer tracer = {.heap = heap, .extent = heap->index.extents.items};
+    struct tracer tracer = {.heap = heap};
     heap->is_traced = trace_roots(&tracer, error) && trace_ephemerons(&tracer, error);
     if (heap->is_traced) {
         reach_immortals(heap);
         vector_sort(&heap->ephemeron_edges, edge_compare_sources);
         sort_distinct(&heap->broken_holders);
-        sort_distinct(&heap->flagged_holders);
     } else {
-        forget_partial_trace(heap);
+        heap_forget_trace(heap);
     }
     return heap->is_traced;
 }

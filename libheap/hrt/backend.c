@@ -42,6 +42,7 @@ const struct backend backend_hrt = {
     .field = hrt_view_field,
     .describe_root = hrt_view_describe_root,
     .check = hrt_check_heap,
+    .prepare_sift = hrt_view_prepare_sift,
     .sift = hrt_view_sift,
     .describe_block = hrt_view_describe_block,
 };

@@ -49,21 +49,12 @@ static const char *describe_remains(struct heap *heap, struct checker *checker, 
 }
 
 /* An array whose size has grown swallows its neighbours, and makes references to them interior. */
-static bool blame_swollen_array(struct heap *heap, struct checker *checker, heap_addr target) {
+static bool is_swallowed(struct heap *heap, heap_addr target) {
     const struct hrt_view *view = hrt_view_of(heap);
-    heap_id array = heap_object_at(heap, target);
-    struct object_ref ref = index_ref(&heap->index, array);
+    struct object_ref array = index_ref(&heap->index, heap_object_at(heap, target));
     uint64_t size;
-    if (hrt_view_type_of(view, ref)->element_bytes == 0 || hrt_view_is_old(view, ref) ||
-        !hrt_headers_object_at(heap, target, &size)) {
-        return false;
-    }
-    struct place place = check_place_word(ref.address, decode_word(view->machine, ref.bytes));
-    place.object = array;
-    check_report(checker, RULE_HEADER, place, "a stray write changed its size",
-                 "its size takes in another object, at %#" PRIx64 ", which is still referred to",
-                 target.raw);
-    return true;
+    return hrt_view_type_of(view, array)->element_bytes != 0 && !hrt_view_is_old(view, array) &&
+           hrt_headers_object_at(heap, target, &size);
 }
 
 static void refine(struct heap *heap, struct checker *checker, struct diagnosis *diagnosis) {
@@ -81,8 +72,9 @@ static void refine(struct heap *heap, struct checker *checker, struct diagnosis 
                                         check_describe_address(checker, granule), value->scheme);
         diagnosis->cause = "the referent's type was registered with too little alignment";
     } else if (diagnosis->rule == RULE_INTERIOR_POINTER) {
-        diagnosis->rule =
-            blame_swollen_array(heap, checker, value->target) ? RULE_COUNT : diagnosis->rule;
+        if (is_swallowed(heap, value->target)) {
+            check_diagnose_swallowed(checker, diagnosis);
+        }
     } else if (is_in_heap && diagnosis->rule != RULE_MISALIGNED_POINTER) {
         diagnosis->rule = RULE_DANGLING_POINTER;
         diagnosis->message = check_text(checker, "points into %s%s",

@@ -1,6 +1,8 @@
 /* Rules on single fields: the barrier, escapes, weak references, texts and hidden pointers. */
 #include "check.h"
 
+#include <support/pages.h>
+
 #include <inttypes.h>
 
 enum {
@@ -11,9 +13,8 @@ struct field_checker {
     struct heap *heap;
     struct checker *checker;
     const struct hrt_view *view;
-    const struct extent *extent;
     bool checks_barrier;
-    struct map remembered; /* by slot */
+    uint64_t *remembered; /* a bit for each position in the index */
 };
 
 /* The object being looked at. */
@@ -24,11 +25,11 @@ struct holder {
 };
 
 static void field_checker_deinit(struct field_checker *fields) {
-    map_deinit(&fields->remembered);
+    pages_free(fields->remembered);
 }
 
-static bool is_traced_slot(const struct field_checker *fields, heap_id object, heap_addr slot) {
-    struct object_ref ref = index_ref(&fields->heap->index, object);
+static bool is_traced_slot(const struct field_checker *fields, struct object_ref ref,
+                           heap_addr slot) {
     const struct hrt_type_view *type = hrt_view_type_of(fields->view, ref);
     uint64_t offset = slot.raw - ref.address.raw;
     if (offset >= type->fixed_bytes) {
@@ -42,35 +43,53 @@ static bool is_traced_slot(const struct field_checker *fields, heap_id object, h
     return false;
 }
 
-static void check_entry(struct field_checker *fields, heap_addr entry, heap_addr slot) {
-    heap_id object = heap_object_at(fields->heap, slot);
-    if (object == HEAP_NO_OBJECT ? hrt_check_is_lost(fields->heap, fields->checker, slot)
-                                 : !is_traced_slot(fields, object, slot)) {
+/* The object that the last entry lay in. Most often the next one does too, in a large array. */
+struct recent {
+    struct object_ref ref;
+    uint64_t bytes;
+};
+
+static void load_entry(struct field_checker *fields, struct recent *recent, heap_addr entry,
+                       heap_addr slot) {
+    struct heap *heap = fields->heap;
+    if (slot.raw - recent->ref.address.raw >= recent->bytes) {
+        heap_id object = heap_object_at(heap, slot);
+        *recent = object == HEAP_NO_OBJECT ? (struct recent){0}
+                                           : (struct recent){index_ref(&heap->index, object),
+                                                             heap_object_bytes(heap, object)};
+    }
+    if (recent->bytes > 0 && is_traced_slot(fields, recent->ref, slot)) {
+        uint64_t position = index_position_from(&heap->index, slot);
+        fields->remembered[position / 64] |= UINT64_C(1) << (position % 64);
+    } else if (recent->bytes > 0 || hrt_check_is_lost(heap, fields->checker, slot)) {
         check_report(fields->checker, RULE_REMEMBERED_SET, check_place_word(entry, slot.raw),
                      "hrt_store was given a slot that is not in its holder",
                      "a remembered set lists %#" PRIx64 ", which is no traced slot: it is %s",
                      slot.raw, check_describe_address(fields->checker, slot));
+        check_discard_text(fields->checker);
     }
+}
+
+static bool is_remembered(const struct field_checker *fields, heap_addr slot) {
+    uint64_t position = index_position_from(&fields->heap->index, slot);
+    return fields->remembered[position / 64] >> (position % 64) & 1;
 }
 
 static bool load_remembered(struct field_checker *fields) {
     const struct hrt_view *view = fields->view;
+    fields->remembered = pages_allocate(fields->heap->index.word_count, sizeof(uint64_t));
+    if (!fields->remembered) {
+        return false;
+    }
     bool is_whole = !view->lacks_mutators;
+    struct recent recent = {0};
     for (size_t i = 0; i < view->mutators.count; i++) {
         struct hrt_table set = view->mutators.items[i].remembered;
         is_whole &= !set.is_missing;
         for (uint64_t j = 0; j < set.count; j++) {
-            heap_addr slot =
-                HRT_ADDRESS(view, HRT_RECORD(set, decode_remembered, j), decode_remembered, slot);
-            uint64_t *times = map_insert(&fields->remembered, slot.raw);
-            if (!times) {
-                return false;
-            }
-            if ((*times)++ == 0) {
-                check_entry(fields,
-                            heap_addr_plus(set.address, j * sizeof(struct decode_remembered)),
-                            slot);
-            }
+            load_entry(
+                fields, &recent, heap_addr_plus(set.address, j * sizeof(struct decode_remembered)),
+                HRT_ADDRESS(view, HRT_RECORD(set, decode_remembered, j), decode_remembered, slot));
         }
     }
     if (!is_whole) {
@@ -113,23 +132,27 @@ static void check_reference(struct field_checker *fields, struct holder holder, 
                             heap_addr target) {
     struct heap *heap = fields->heap;
     const struct hrt_view *view = fields->view;
-    if (index_find(&heap->index, target, &fields->extent) == INDEX_NOWHERE) {
+    heap_addr slot = heap_addr_plus(holder.ref.address, hrt_types_offset(holder.type, index));
+    bool needs_barrier =
+        fields->checks_barrier && hrt_view_is_old(view, holder.ref) && !is_remembered(fields, slot);
+    bool is_in_heap = heap_range_contains(view->reservation, target);
+    if (index >= holder.type->weak_count && is_in_heap && !needs_barrier) {
+        return;
+    }
+    const struct extent *extent;
+    if (index_find(&heap->index, target, &extent) == INDEX_NOWHERE) {
         if (index < holder.type->weak_count && view->phase == DECODE_PHASE_RUNNING &&
             hrt_check_is_lost(heap, fields->checker, target)) {
             report_lost_weak_field(fields, holder, index, target);
         }
         return;
     }
-    if (!heap_range_contains(view->reservation, target)) {
+    if (!is_in_heap) {
         hrt_regions_report_escape(heap, fields->checker, check_place_field(heap, holder.id, index),
                                   target);
         return;
     }
-    uint64_t slot = holder.ref.address.raw + hrt_types_offset(holder.type, index);
-    if (fields->checks_barrier && hrt_view_is_old(view, holder.ref) &&
-        hrt_view_may_be_young(view, target) &&
-        !hrt_view_is_old(view, index_ref_in(fields->extent, target)) &&
-        !map_find(&fields->remembered, slot)) {
+    if (needs_barrier && !hrt_view_is_old(view, index_ref_in(extent, target))) {
         check_report(fields->checker, RULE_MISSED_BARRIER,
                      check_place_field(heap, holder.id, index),
                      "a plain assignment where HRT_SET or hrt_store was needed",
@@ -142,7 +165,8 @@ static void check_reference(struct field_checker *fields, struct holder holder, 
 static void check_raw_word(struct field_checker *fields, struct holder holder, uint64_t index,
                            heap_addr word) {
     struct heap *heap = fields->heap;
-    uint64_t position = index_find(&heap->index, word, &fields->extent);
+    const struct extent *extent;
+    uint64_t position = index_find(&heap->index, word, &extent);
     if (position != INDEX_NOWHERE && check_knows_garbage(fields->checker) &&
         !index_is_reached(&heap->index, position)) {
         check_report(fields->checker, RULE_UNTRACED_POINTER,
@@ -166,14 +190,20 @@ static void check_holder(struct field_checker *fields, heap_id id) {
                      place.word);
         return;
     }
+    const struct decode_machine machine = view->machine;
+    const struct hrt_watch watch = hrt_watch_of(view);
+    const bool is_old = hrt_view_is_old(view, holder.ref);
     uint64_t count = type->slot_count;
     count += type->has_traced_elements ? hrt_view_element_count(view, holder.ref) : 0;
     for (uint64_t i = 0; i < count; i++) {
         struct hrt_slot_view slot = hrt_types_slot(type, i);
-        uint64_t word = decode_word(view->machine, holder.ref.bytes + hrt_types_offset(type, i));
-        heap_addr target = decode_target(view->types.schemes[slot.scheme], word);
-        if (decode_slot_is_traced(slot.kind) && target.raw != 0) {
-            check_reference(fields, holder, i, target);
+        uint64_t word = decode_word(machine, holder.ref.bytes + hrt_types_offset(type, i));
+        if (decode_slot_is_traced(slot.kind)) {
+            heap_addr target = decode_target(view->types.schemes[slot.scheme], word);
+            if (target.raw != 0 &&
+                (i < type->weak_count || hrt_is_suspect(watch, is_old, target))) {
+                check_reference(fields, holder, i, target);
+            }
         } else if (slot.declared == DECODE_SLOT_RAW && heap->damage.count == 0) {
             check_raw_word(fields, holder, i, heap_addr_of(word));
         }
@@ -186,7 +216,6 @@ bool hrt_check_fields(struct heap *heap, struct checker *checker, struct heap_er
         .heap = heap,
         .checker = checker,
         .view = hrt_view_of(heap),
-        .extent = heap->index.extents.items,
     };
     bool has_barrier = check_applies(checker, RULE_MISSED_BARRIER);
     if (check_applies(checker, RULE_REMEMBERED_SET) && has_barrier && !load_remembered(&fields)) {

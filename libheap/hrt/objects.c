@@ -54,12 +54,6 @@ static void add_damage(struct walk *walk, uint64_t offset, uint64_t end, const c
     }
 }
 
-static bool is_indexed(const struct walk *walk, uint64_t offset) {
-    const struct index *index = &walk->heap->index;
-    uint64_t position = walk->area->position + (offset >> index->word_shift);
-    return index->words[position / 64].starts >> (position % 64) & 1;
-}
-
 static inline void add_object(struct walk *walk, uint64_t offset, uint64_t size) {
     index_add_object(&walk->heap->index, walk->area, address_at(walk, offset));
     walk->found[walk->area->space].objects++;
@@ -89,7 +83,7 @@ static uint64_t take(struct walk *walk, uint64_t offset, uint64_t end, unsigned 
                                              : "it is colored old, but has survived no collection";
         return 0;
     }
-    if (!is_indexed(walk, offset)) {
+    if (!index_has_object(&walk->heap->index, walk->area, object.address)) {
         add_object(walk, offset, size);
         if (hrt_view_type_of(view, object)->kind == DECODE_TYPE_EPHEMERON &&
             walk->area->space != HRT_SPACE_LOCAL) {
@@ -139,6 +133,36 @@ static uint64_t saved_bytes(const struct walk *walk) {
     return walk->area->saved.size - walk->area->saved.size % DECODE_GRANULE;
 }
 
+/* Takes objects from `offset` on while they are of common kinds. Returns where it stopped. */
+static uint64_t take_common_run(struct walk *walk, uint64_t offset, uint64_t end) {
+    const struct decode_machine machine = walk->view->machine;
+    const struct hrt_types *types = &walk->view->types;
+    const struct area area = *walk->area;
+    struct index index = walk->heap->index;
+    const uint64_t start = offset;
+    uint64_t count = 0;
+    uint64_t previous = 0;
+    uint64_t size = 0;
+    for (; offset < end; count++) {
+        __builtin_prefetch(area.saved.bytes + offset + PREFETCH_BYTES);
+        heap_addr address = heap_addr_plus(area.range.start, offset);
+        uint64_t first = decode_word(machine, area.saved.bytes + offset);
+        /* While this is predicted, finding the next object need not wait for this one's type. */
+        if (first != previous) {
+            size = common_size(types, first, DECODE_COLOR_YOUNG);
+            previous = first;
+        }
+        if (size == 0 || size > end - offset || index_has_object(&index, &area, address)) {
+            break;
+        }
+        index_add_object(&index, &area, address);
+        offset += size;
+    }
+    walk->found[area.space].objects += count;
+    walk->found[area.space].bytes += offset - start;
+    return offset;
+}
+
 /* Objects that lie end to end. Where they only may, the first bad header ends the walk. */
 static void walk_run(struct walk *walk, uint64_t offset, uint64_t end) {
     bool certain = !walk->is_guessing;
@@ -146,16 +170,9 @@ static void walk_run(struct walk *walk, uint64_t offset, uint64_t end) {
         end = saved_bytes(walk);
         certain = false;
     }
-    while (offset < end) {
+    while ((offset = take_common_run(walk, offset, end)) < end) {
         const char *problem = NULL;
-        const uint8_t *bytes = walk->area->saved.bytes + offset;
-        uint64_t size = common_size(&walk->view->types, decode_word(walk->view->machine, bytes),
-                                    DECODE_COLOR_YOUNG);
-        if (size != 0 && size <= end - offset && !is_indexed(walk, offset)) {
-            add_object(walk, offset, size);
-        } else {
-            size = take(walk, offset, end, DECODE_COLOR_YOUNG, &problem);
-        }
+        uint64_t size = take(walk, offset, end, DECODE_COLOR_YOUNG, &problem);
         size = size != 0 ? size : gap_at(walk, offset, end);
         if (size == 0 && !certain) {
             return;

@@ -1,46 +1,20 @@
-/*
- * The references of objects. A scan also flags the few holders that the validator must look at
- * more closely, which spares it a second pass over the heap.
- */
+/* The references of objects, and the few holders that the validator must look at more closely. */
 #include "view.h"
 
 #include "check/sift.h"
-
-struct watch {
-    struct heap_range blocks;
-    const uint64_t *young_lines; /* NULL if there are none */
-};
-
-static struct watch watch_of(const struct hrt_view *view) {
-    return (struct watch){view->block_space, view->runs.count > 0 ? view->young_lines : NULL};
-}
-
-/* 1 for a reference out of the blocks, and for one from an old object to a line of young ones. */
-static inline uint64_t is_suspect(const struct watch *watch, uint64_t is_old, heap_addr target) {
-    uint64_t offset = target.raw - watch->blocks.start.raw;
-    if (__builtin_expect(offset >= watch->blocks.size, 0)) {
-        return 1;
-    }
-    uint64_t line = offset / DECODE_LINE_BYTES;
-    return watch->young_lines ? is_old & watch->young_lines[line / 64] >> (line % 64) : 0;
-}
-
-bool hrt_view_may_be_young(const struct hrt_view *view, heap_addr address) {
-    struct watch watch = watch_of(view);
-    return is_suspect(&watch, 1, address);
-}
 
 /* The output of a scan, and what it needs from the view, where stores cannot alias them. */
 struct scanner {
     struct decode_machine machine;
     const struct decode_scheme *schemes;
-    struct watch watch;
+    bool wants_flags;
+    struct hrt_watch watch;
     heap_addr *targets;
     uint8_t *holders;
     size_t count;
     /* Of the holder being scanned. */
     uint8_t holder;
-    uint64_t is_old;
+    bool is_old;
     uint64_t is_suspect;
 };
 
@@ -57,7 +31,8 @@ DECODE_INLINE void emit(struct scanner *scanner, unsigned scheme, const uint8_t 
     }
     scanner->targets[scanner->count] = target;
     scanner->holders[scanner->count++] = scanner->holder;
-    scanner->is_suspect |= is_suspect(&scanner->watch, scanner->is_old, target);
+    scanner->is_suspect |=
+        scanner->wants_flags && hrt_is_suspect(scanner->watch, scanner->is_old, target);
 }
 
 /* Whether the length fits the size, and a NUL follows it. */
@@ -99,11 +74,12 @@ DECODE_INLINE bool scan_slots(struct scanner *scanner, const struct hrt_view *vi
 }
 
 DECODE_INLINE void scan_as(const struct hrt_view *view, struct decode_machine machine,
-                           struct scan_batch *batch) {
+                           bool wants_flags, struct scan_batch *batch) {
     struct scanner scanner = {
         .machine = machine,
         .schemes = view->types.schemes,
-        .watch = watch_of(view),
+        .wants_flags = wants_flags,
+        .watch = hrt_watch_of(view),
         .targets = batch->targets,
         .holders = batch->holders,
     };
@@ -117,14 +93,14 @@ DECODE_INLINE void scan_as(const struct hrt_view *view, struct decode_machine ma
         bool is_in_heap = heap_range_contains(view->reservation, object.address);
         scanner.holder = (uint8_t)next;
         scanner.is_old = decode_header_color(first) == DECODE_COLOR_OLD;
-        scanner.is_suspect = hides_a_pointer(view, machine, type, object.bytes);
+        scanner.is_suspect = wants_flags && hides_a_pointer(view, machine, type, object.bytes);
         bool is_done = true;
         if (type->is_plain && resume == 0 && type->traced_count <= SCAN_TARGETS - scanner.count) {
             for (uint32_t slot = 0; slot < type->traced_count; slot++) {
                 emit(&scanner, type->traced[slot].scheme, object.bytes + type->traced[slot].offset);
             }
         } else if (type->kind == DECODE_TYPE_TEXT) {
-            flagged |= (uint64_t)!text_is_sound(view, object) << next;
+            flagged |= (uint64_t)(wants_flags && !text_is_sound(view, object)) << next;
         } else {
             if (is_in_heap && type->weak_count > 0) {
                 scanner.is_suspect = 1;
@@ -151,48 +127,67 @@ static bool is_native(const struct hrt_view *view) {
 
 void hrt_view_scan(const struct heap *heap, struct scan_batch *batch) {
     const struct hrt_view *view = hrt_view_of(heap);
-    if (is_native(view)) {
-        scan_as(view, decode_host_machine(), batch);
+    if (is_native(view) && !batch->wants_flags) {
+        scan_as(view, decode_host_machine(), false, batch);
+    } else if (is_native(view)) {
+        scan_as(view, decode_host_machine(), true, batch);
     } else {
-        scan_as(view, view->machine, batch);
+        scan_as(view, view->machine, batch->wants_flags, batch);
     }
 }
 
-struct criteria {
-    const struct hrt_view *view;
-    struct watch watch;
-};
+DECODE_INLINE void sift_slot(const struct hrt_view *view, struct sift_queue *queue, unsigned scheme,
+                             const uint8_t *slot) {
+    heap_addr target =
+        target_of(view->types.schemes, scheme, decode_word(decode_host_machine(), slot));
+    sift_add_target(queue, target, target.raw != 0);
+}
 
-DECODE_INLINE bool is_plainly_sound(const void *context, struct sift_finder *finder,
-                                    struct object_ref object) {
-    const struct criteria *criteria = context;
-    const struct hrt_view *view = criteria->view;
+DECODE_INLINE bool is_plain(const void *context, struct sift_queue *queue,
+                            struct object_ref object) {
+    const struct hrt_view *view = context;
     uint64_t first = decode_word(decode_host_machine(), object.bytes);
     const struct hrt_type_view *type = hrt_types_of(&view->types, first);
-    if (__builtin_expect(!type->is_plain, 0)) {
-        return type->kind == DECODE_TYPE_TEXT && text_is_sound(view, object);
+    queue->holder += decode_header_color(first) == DECODE_COLOR_OLD ? 0 : SIFT_YOUNG_HOLDER;
+    if (__builtin_expect(type->pointer_words != 0, 1)) {
+        for (uint64_t words = type->pointer_words; words != 0; words &= words - 1) {
+            sift_slot(view, queue, 0, object.bytes + (size_t)__builtin_ctzll(words) * sizeof words);
+        }
+        return true;
     }
-    uint64_t is_old = decode_header_color(first) == DECODE_COLOR_OLD;
-    bool is_sound = !hides_a_pointer(view, decode_host_machine(), type, object.bytes);
+    if (type->kind == DECODE_TYPE_TEXT) {
+        return text_is_sound(view, object);
+    }
     const struct hrt_traced_slot *end = type->traced + type->traced_count;
     for (const struct hrt_traced_slot *slot = type->traced; slot < end; slot++) {
-        uint64_t word = decode_word(decode_host_machine(), object.bytes + slot->offset);
-        heap_addr target = target_of(view->types.schemes, slot->scheme, word);
-        if (target.raw != 0) {
-            is_sound &=
-                sift_starts_object(finder, target) & !is_suspect(&criteria->watch, is_old, target);
+        sift_slot(view, queue, slot->scheme, object.bytes + slot->offset);
+    }
+    if (type->has_traced_elements) {
+        unsigned scheme = type->slots[type->slot_count].scheme;
+        const uint8_t *element = object.bytes + type->fixed_bytes;
+        for (uint64_t left = hrt_view_element_count(view, object); left > 0; left--) {
+            sift_slot(view, queue, scheme, element);
+            element += type->element_bytes;
         }
     }
-    return is_sound;
+    return type->weak_count == 0 &&
+           !hides_a_pointer(view, decode_host_machine(), type, object.bytes);
 }
 
-bool hrt_view_sift(const struct heap *heap, struct sift *sift) {
+struct heap_range hrt_view_prepare_sift(struct heap *heap) {
     const struct hrt_view *view = hrt_view_of(heap);
+    for (size_t i = 0; i < view->runs.count; i++) {
+        sift_unsettle(&heap->index, view->runs.items[i].range);
+    }
+    return view->block_space;
+}
+
+bool hrt_view_sift(struct sift *sift) {
+    const struct hrt_view *view = hrt_view_of(sift->heap);
     if (!is_native(view) || view->machine.word_size != sizeof(uint64_t)) {
         return false;
     }
-    const struct criteria criteria = {view, watch_of(view)};
-    sift_with(heap, sift, is_plainly_sound, &criteria);
+    sift_with(sift, is_plain, view);
     return true;
 }
 

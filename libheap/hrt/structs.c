@@ -17,18 +17,6 @@ static const struct dump_member *member_at(const struct dump_struct *layout, uin
     return NULL;
 }
 
-void hrt_view_name_member(struct heap *heap, const struct hrt_type_view *type, uint64_t offset,
-                          char *name, size_t size) {
-    const struct dump_struct *layout = dump_struct_find(heap->dump, type->struct_name);
-    const struct dump_member *member = layout ? member_at(layout, offset) : NULL;
-    if (member && member->is_array) {
-        snprintf(name, size, "%s[%" PRIu64 "]", member->name,
-                 (offset - member->offset) / member->size);
-    } else if (member) {
-        snprintf(name, size, "%s", member->name);
-    }
-}
-
 static const char *without_keyword(const char *name) {
     return strncmp(name, "struct ", strlen("struct ")) == 0 ? name + strlen("struct ") : name;
 }
@@ -70,6 +58,65 @@ static const char *contradiction(const struct hrt_view *view, struct hrt_slot_vi
     }
 }
 
+static uint32_t slots_of(const struct hrt_type_view *type) {
+    return type->slot_count + (type->element_bytes != 0);
+}
+
+/* The first slot that the struct contradicts, or the number of slots. */
+static uint32_t first_contradicted(const struct hrt_view *view, const struct hrt_type_view *type,
+                                   const struct dump_struct *layout) {
+    uint32_t i = 0;
+    while (i < slots_of(type) &&
+           !contradiction(view, type->slots[i], member_at(layout, type->slots[i].offset))) {
+        i++;
+    }
+    return i;
+}
+
+struct wanted {
+    const struct hrt_view *view;
+    const struct hrt_type_view *type;
+};
+
+static bool has_size(const struct dump_struct *layout, const void *context) {
+    const struct hrt_type_view *type = ((const struct wanted *)context)->type;
+    return layout->size <= type->fixed_bytes + type->element_bytes &&
+           layout->size + DECODE_GRANULE > type->fixed_bytes;
+}
+
+static bool agrees(const struct dump_struct *layout, const void *context) {
+    const struct wanted *wanted = context;
+    return has_size(layout, context) &&
+           first_contradicted(wanted->view, wanted->type, layout) == slots_of(wanted->type);
+}
+
+/* Several files may each have a struct of one name, and a type is blamed only if none agrees. */
+static const struct dump_struct *layout_of(struct heap *heap, const struct hrt_type_view *type) {
+    struct hrt_view *view = hrt_view_of(heap);
+    struct hrt_type_view *cache = &view->types.items[type - view->types.items];
+    if (!type->has_sought_layout && type->struct_name) {
+        const struct wanted wanted = {view, type};
+        cache->has_sought_layout = true;
+        cache->layout = dump_struct_choose(heap->dump, type->struct_name, agrees, &wanted);
+        if (!cache->layout) {
+            cache->layout = dump_struct_choose(heap->dump, type->struct_name, has_size, &wanted);
+        }
+    }
+    return type->layout;
+}
+
+void hrt_view_name_member(struct heap *heap, const struct hrt_type_view *type, uint64_t offset,
+                          char *name, size_t size) {
+    const struct dump_struct *layout = layout_of(heap, type);
+    const struct dump_member *member = layout ? member_at(layout, offset) : NULL;
+    if (member && member->is_array) {
+        snprintf(name, size, "%s[%" PRIu64 "]", member->name,
+                 (offset - member->offset) / member->size);
+    } else if (member) {
+        snprintf(name, size, "%s", member->name);
+    }
+}
+
 /* A reachable object of the type, for the finding to point at; or else the type's record. */
 static struct place place_of_slot(struct heap *heap, const struct hrt_type_view *type,
                                   uint32_t slot) {
@@ -90,21 +137,19 @@ static struct place place_of_slot(struct heap *heap, const struct hrt_type_view 
 
 static void check_struct(struct heap *heap, struct checker *checker,
                          const struct hrt_type_view *type, const struct dump_struct *layout) {
-    uint32_t count = type->slot_count + (type->element_bytes != 0);
-    for (uint32_t i = 0; i < count; i++) {
-        struct hrt_slot_view slot = type->slots[i];
-        const struct dump_member *member = member_at(layout, slot.offset);
-        const char *reality = contradiction(hrt_view_of(heap), slot, member);
-        if (reality) {
-            check_report(checker, RULE_STRUCT_LAYOUT, place_of_slot(heap, type, i),
-                         "the type was registered with a wrong or missing field",
-                         "the pfbits of %s say %s at offset %" PRIu32 ", but in struct %s %s is %s",
-                         type->name, decode_slot_name(slot.declared), slot.offset,
-                         without_keyword(type->struct_name), member ? member->name : "that",
-                         reality);
-            return;
-        }
+    const struct hrt_view *view = hrt_view_of(heap);
+    uint32_t index = first_contradicted(view, type, layout);
+    if (index == slots_of(type)) {
+        return;
     }
+    struct hrt_slot_view slot = type->slots[index];
+    const struct dump_member *member = member_at(layout, slot.offset);
+    check_report(checker, RULE_STRUCT_LAYOUT, place_of_slot(heap, type, index),
+                 "the type was registered with a wrong or missing field",
+                 "the pfbits of %s say %s at offset %" PRIu32 ", but in struct %s %s is %s",
+                 type->name, decode_slot_name(slot.declared), slot.offset,
+                 without_keyword(type->struct_name), member ? member->name : "that",
+                 contradiction(view, slot, member));
 }
 
 void hrt_check_structs(struct heap *heap, struct checker *checker) {
@@ -114,10 +159,8 @@ void hrt_check_structs(struct heap *heap, struct checker *checker) {
         if (!type->struct_name || type->kind == DECODE_TYPE_TEXT) {
             continue;
         }
-        /* Two files may each have a struct of one name, and a size tells most of them apart. */
-        const struct dump_struct *layout = dump_struct_find(heap->dump, type->struct_name);
-        if (layout && layout->size <= type->fixed_bytes + type->element_bytes &&
-            layout->size + DECODE_GRANULE > type->fixed_bytes) {
+        const struct dump_struct *layout = layout_of(heap, type);
+        if (layout) {
             check_struct(heap, checker, type, layout);
         } else {
             check_skip(checker, RULE_STRUCT_LAYOUT, false,

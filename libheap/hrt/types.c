@@ -103,6 +103,18 @@ static bool read_slots(struct heap *heap, struct hrt_type_view *type, struct dec
     return word == fixed_words;
 }
 
+static uint64_t pointer_words(const struct hrt_type_view *type) {
+    uint64_t words = 0;
+    for (uint32_t i = 0; i < type->traced_count; i++) {
+        struct hrt_traced_slot slot = type->traced[i];
+        if (slot.scheme != 0 || slot.offset >= 64 * sizeof words) {
+            return 0;
+        }
+        words |= UINT64_C(1) << slot.offset / sizeof words;
+    }
+    return words;
+}
+
 static void plan_type(const struct hrt_view *view, struct hrt_type_view *type,
                       struct decode_header header) {
     type->first_mask = ~decode_header_with_color(0, DECODE_COLOR_FORWARDED);
@@ -132,6 +144,9 @@ static void plan_type(const struct hrt_view *view, struct hrt_type_view *type,
                      type->alignment <= DECODE_GRANULE;
     type->is_short_array = is_variable(type) && type->header_words == 1 &&
                            view->machine.word_size == 8 && type->alignment <= DECODE_GRANULE;
+    if (type->is_plain && type->raw_count == 0 && view->machine.word_size == 8) {
+        type->pointer_words = pointer_words(type);
+    }
 }
 
 /* Whether the slots that the type's kind relies on are there. */

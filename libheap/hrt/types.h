@@ -8,6 +8,8 @@
 #include <decode/scheme.h>
 #include <decode/slots.h>
 
+struct dump_struct;
+
 struct hrt_slot_view {
     const char *name; /* NULL if it has none */
     uint32_t offset;  /* from the start of the header */
@@ -35,6 +37,8 @@ struct hrt_type_view {
     bool is_short_array; /* likewise an array or text of a 64-bit heap */
     bool has_traced_elements;
 
+    /* For a 64-bit record with no raw, tagged or weak slot, a bit for each traced word; else 0. */
+    uint64_t pointer_words;
     uint32_t traced_count;
     struct hrt_traced_slot *traced; /* the fixed slots that the collector visits */
     uint32_t raw_count;
@@ -45,6 +49,8 @@ struct hrt_type_view {
     const char *name; /* NULL if there is no such type, or its record is unusable */
     const char *struct_name;
     heap_addr record;
+    bool has_sought_layout;
+    const struct dump_struct *layout; /* NULL if DWARF has none that fits */
 };
 
 struct hrt_types {

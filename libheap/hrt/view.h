@@ -164,12 +164,11 @@ bool hrt_view_describe_root(struct heap *heap, const struct root *root, struct h
 
 /* scan.c */
 void hrt_view_scan(const struct heap *heap, struct scan_batch *batch);
-bool hrt_view_sift(const struct heap *heap, struct sift *sift);
+struct heap_range hrt_view_prepare_sift(struct heap *heap);
+bool hrt_view_sift(struct sift *sift);
 void hrt_view_measure(const struct heap *heap, const struct object_ref *objects, size_t count,
                       uint64_t *bytes);
 enum resolution hrt_view_resolve(const struct heap *heap, heap_addr *target);
-/* False only if an object at `address` is certainly old. It reads no object. */
-bool hrt_view_may_be_young(const struct hrt_view *view, heap_addr address);
 
 /* describe.c */
 bool hrt_view_name_types(struct heap *heap, const struct object_ref *objects, size_t count,
@@ -213,8 +212,29 @@ static inline uint64_t hrt_view_element_count(const struct hrt_view *view,
     return (bytes - type->fixed_bytes) >> __builtin_ctz(type->element_bytes);
 }
 
+/* What it takes to tell, without reading its target, that a reference needs no closer look. */
+struct hrt_watch {
+    struct heap_range blocks;
+    const uint64_t *young_lines; /* NULL if there are none */
+};
+
+static inline struct hrt_watch hrt_watch_of(const struct hrt_view *view) {
+    return (struct hrt_watch){view->block_space, view->runs.count > 0 ? view->young_lines : NULL};
+}
+
+/* True for a reference out of the blocks, and for one from an old object to a line of young ones.
+ */
+static inline bool hrt_is_suspect(struct hrt_watch watch, bool is_old, heap_addr target) {
+    uint64_t offset = target.raw - watch.blocks.start.raw;
+    if (__builtin_expect(offset >= watch.blocks.size, 0)) {
+        return true;
+    }
+    uint64_t line = offset / DECODE_LINE_BYTES;
+    return is_old && watch.young_lines && watch.young_lines[line / 64] >> (line % 64) & 1;
+}
+
 static inline bool hrt_view_starts_object(const struct heap *heap, heap_addr address) {
-    const struct extent *extent = heap->index.extents.items;
+    const struct extent *extent;
     return index_find(&heap->index, address, &extent) != INDEX_NOWHERE;
 }
 

@@ -78,6 +78,7 @@ const struct backend backend_ocaml = {
     .field = ocaml_describe_field,
     .describe_root = ocaml_describe_root,
     .check = ocaml_check,
+    .prepare_sift = ocaml_prepare_sift,
     .sift = ocaml_sift,
     .describe_block = describe_block,
 };

@@ -89,7 +89,8 @@ bool ocaml_may_be_unfilled(const struct ocaml_runtime *runtime, const struct oca
 bool ocaml_is_safe_guess(const struct heap *heap, uint64_t value);
 
 void ocaml_scan(const struct heap *heap, struct scan_batch *batch);
-bool ocaml_sift(const struct heap *heap, struct sift *sift);
+struct heap_range ocaml_prepare_sift(struct heap *heap);
+bool ocaml_sift(struct sift *sift);
 void ocaml_find_texts(const struct heap *heap, const struct object_ref *objects, size_t count,
                       struct dump_span *texts);
 void ocaml_measure(const struct heap *heap, const struct object_ref *objects, size_t count,

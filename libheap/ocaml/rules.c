@@ -3,6 +3,7 @@
 #include "domains.h"
 #include "names.h"
 #include "spaces.h"
+#include "tiling.h"
 #include "units.h"
 #include "variables.h"
 
@@ -31,13 +32,46 @@ static void refine_outside(const struct ocaml_runtime *runtime, struct diagnosis
     }
 }
 
+/* Whether the walk of a chunk took a zero before `block` for a fragment, just after a block. */
+static bool follows_zero(struct heap *heap, heap_addr block) {
+    heap_addr header = heap_addr_minus(block, WORD);
+    return heap_object_at(heap, header) == HEAP_NO_OBJECT &&
+           heap_object_at(heap, heap_addr_minus(header, 1)) != HEAP_NO_OBJECT &&
+           ocaml_probe(ocaml_of(heap), header, 0).raw == 0;
+}
+
+/* Where blocks lie end to end, a header of another size passes for sound, and misleads the walk. */
+static bool refine_misled(struct heap *heap, struct checker *checker, struct diagnosis *diagnosis) {
+    heap_addr target = diagnosis->value->target;
+    const struct area *area = index_area_at(&heap->index, target);
+    bool is_chunk = area && ocaml_area_of(area).kind == OCAML_AREA_CHUNK;
+    if (!area || (!is_chunk && area->space != OCAML_MINOR) || target.raw % WORD != 0) {
+        return false;
+    }
+    heap_addr wiped = target;
+    heap_id around = heap_object_at(heap, target);
+    if (around != HEAP_NO_OBJECT && ocaml_is_likely_block(ocaml_of(heap), area, target)) {
+        check_diagnose_swallowed(checker, diagnosis);
+        /* The header that swallowed it may be only the first field of a block that lost its own. */
+        wiped = heap_is_reachable(heap, around) ? target : heap_addr_minus(diagnosis->origin, WORD);
+    }
+    if (is_chunk && follows_zero(heap, wiped)) {
+        diagnosis->rule = RULE_HEADER;
+        diagnosis->origin = wiped;
+        diagnosis->message = check_text(checker, "the header of %#" PRIx64 " is zero", wiped.raw);
+        diagnosis->cause = "a write overran the end of the block before it";
+    }
+    return diagnosis->rule == RULE_HEADER;
+}
+
 static void refine(struct heap *heap, struct checker *checker, struct diagnosis *diagnosis) {
-    (void)checker;
     const struct ocaml_runtime *runtime = ocaml_of(heap);
     heap_addr target = diagnosis->value->target;
     const struct ocaml_domain *domain = ocaml_domain_holding(runtime, target);
     if (!index_area_at(&heap->index, target)) {
         refine_outside(runtime, diagnosis);
+    } else if (refine_misled(heap, checker, diagnosis)) {
+        return;
     } else if (domain && target.raw <= domain->young.raw && target.raw % WORD == 0) {
         diagnosis->message = "points into the vacated part of the minor heap";
         diagnosis->cause = "C code kept a value across an allocation without a root, or stored it "
@@ -195,6 +229,12 @@ static void check_ephemeron(struct heap *heap, struct checker *checker,
         (!ocaml_is_5(ocaml_of(heap)) && !index_area_at(&heap->index, data))) {
         return;
     }
+    struct diagnosis diagnosis = {check_place_field(heap, object, OCAML_EPHEMERON_DATA),
+                                  .value = &(struct heap_field){.target = data}};
+    if (refine_misled(heap, checker, &diagnosis)) {
+        check_blame_misleading_header(checker, &diagnosis);
+        return;
+    }
     const char *keys = "it has no key that can die";
     if (ephemeron->key_count > 0) {
         heap_addr first = heap->ephemeron_keys.items[ephemeron->first_key];
@@ -202,7 +242,7 @@ static void check_ephemeron(struct heap *heap, struct checker *checker,
             check_text(checker, "its key, %s, is alive%s", check_describe_address(checker, first),
                        ephemeron->key_count > 1 ? " as are the others" : "");
     }
-    check_report(checker, RULE_EPHEMERON, check_place_field(heap, object, OCAML_EPHEMERON_DATA),
+    check_report(checker, RULE_EPHEMERON, diagnosis.place,
                  "the collector, or C code that bypassed caml_ephemeron_set_data, lost the data",
                  "is reachable and %s, but its data %#" PRIx64 " points to %s", keys, data.raw,
                  check_describe_address(checker, data));

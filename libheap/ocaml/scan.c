@@ -65,8 +65,9 @@ void ocaml_scan(const struct heap *heap, struct scan_batch *batch) {
     for (; next < batch->count && stored < SCAN_TARGETS; next++) {
         struct object_ref object = batch->objects[next];
         struct ocaml_block block = ocaml_block_of(runtime, object);
-        if (ocaml_is_condemned(runtime, object.address, ocaml_header_of(object)) ||
-            deserves_a_look(runtime, &block)) {
+        if (batch->wants_flags &&
+            (ocaml_is_condemned(runtime, object.address, ocaml_header_of(object)) ||
+             deserves_a_look(runtime, &block))) {
             batch->flagged |= UINT64_C(1) << next;
         }
         uint64_t first = resume != 0 ? resume : ocaml_first_value(runtime, &block);

@@ -77,10 +77,21 @@ static inline heap_addr ocaml_block_at(const struct area *area, uint64_t word) {
     return heap_addr_plus(area->range.start, (word + 1) * WORD);
 }
 
-static inline void ocaml_survey_add(struct ocaml_survey *survey, const struct area *area,
-                                    uint64_t word, uint64_t header) {
+/* Whether the collector has found a major block dead, and has yet to sweep it. */
+static inline bool ocaml_is_condemned(const struct ocaml_runtime *runtime, heap_addr address,
+                                      uint64_t header) {
+    return decode_ocaml_color(header) == runtime->garbage_color &&
+           address.raw > runtime->garbage_from.raw && !heap_range_contains(runtime->young, address);
+}
+
+static inline __attribute__((always_inline)) void ocaml_survey_add(struct ocaml_survey *survey,
+                                                                   const struct area *area,
+                                                                   uint64_t word, uint64_t header) {
     heap_addr address = ocaml_block_at(area, word);
     index_add_object(&survey->heap->index, area, address);
+    if (ocaml_is_condemned(ocaml_of(survey->heap), address, header)) {
+        index_condemn_object(&survey->heap->index, area, address);
+    }
     survey->amounts[area->space].objects++;
     survey->amounts[area->space].bytes += (decode_ocaml_wosize(header) + 1) * WORD;
     if (__builtin_expect(decode_ocaml_tag(header) == DECODE_OCAML_CONTINUATION, 0)) {
@@ -94,12 +105,5 @@ static inline void ocaml_survey_add(struct ocaml_survey *survey, const struct ar
 /* The header at `word` is bad, and the walk goes on at `resume`. `previous` may be 0. */
 void ocaml_survey_damage(struct ocaml_survey *survey, const struct area *area, uint64_t word,
                          uint64_t resume, heap_addr previous, const char *reason);
-
-/* Whether the collector has found a major block dead, and has yet to sweep it. */
-static inline bool ocaml_is_condemned(const struct ocaml_runtime *runtime, heap_addr address,
-                                      uint64_t header) {
-    return decode_ocaml_color(header) == runtime->garbage_color &&
-           address.raw > runtime->garbage_from.raw && !heap_range_contains(runtime->young, address);
-}
 
 #endif

@@ -138,3 +138,12 @@ uint64_t ocaml_report_tile(struct ocaml_survey *survey, const struct ocaml_tilin
     ocaml_survey_damage(survey, tiling->area, word, resume, before, reason);
     return resume;
 }
+
+bool ocaml_is_likely_block(const struct ocaml_runtime *runtime, const struct area *area,
+                           heap_addr address) {
+    struct ocaml_tiling tiling = ocaml_tiling_of(runtime, area);
+    uint64_t word = (address.raw - area->range.start.raw) / WORD - 1;
+    struct ocaml_tile tile;
+    return word < tiling.saved_words && is_likely_tile(&tiling, word, &tile) && tile.words > 1 &&
+           leads_on(&tiling, word);
+}

@@ -35,4 +35,8 @@ uint64_t ocaml_resynchronize(const struct ocaml_tiling *tiling, uint64_t word);
 uint64_t ocaml_report_tile(struct ocaml_survey *survey, const struct ocaml_tiling *tiling,
                            uint64_t word, uint64_t previous, const char *reason);
 
+/* Whether a header lies before `address`, and others follow it, whatever the walk found there. */
+bool ocaml_is_likely_block(const struct ocaml_runtime *runtime, const struct area *area,
+                           heap_addr address);
+
 #endif

@@ -6,14 +6,19 @@
 
 #include "ocaml/compilers.h"
 
+/* Stops the child too. */
+static inline const char *captured(struct child *child) {
+    need_attach(child);
+    const char *core = scratch_path("captured.core");
+    expect_status(0, heapscope("capture", "--pid", child->pid_text, "-o", core));
+    child_stop(child);
+    return core;
+}
+
 static inline const char *ocaml_graph_core(const struct ocaml_compiler *compiler) {
     struct child child =
         child_start_ready(ARGV(ocaml_compile(compiler, source_path("tests/check/graph.ml"))));
-    need_attach(&child);
-    const char *core = scratch_path("graph.core");
-    expect_status(0, heapscope("capture", "--pid", child.pid_text, "-o", core));
-    child_stop(&child);
-    return core;
+    return captured(&child);
 }
 
 #endif

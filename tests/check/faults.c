@@ -56,8 +56,32 @@ static void *misaligned(void) {
     return store_name((char *)sample.old + 2);
 }
 
+/* The referent lies at an odd multiple of 8, so one bit of its address reads as part of a tag. */
+static void *misaligned_for_scheme(void) {
+    static const struct decode_scheme wide_tags = DECODE_LOWTAGGEDREF(4);
+    static uintptr_t slot;
+    for (size_t length = 0; (slot = (uintptr_t)sample_node(NULL)) % 16 == 0; length++) {
+        hrt_alloc_array(mutator, list_type, length);
+    }
+    slot |= 1;
+    struct heap_error error;
+    struct hrt_root_spec root = {"tagged", &slot, .count = 1};
+    hrt_scheme_register(wide_tags, &root.scheme, &error);
+    hrt_root_register(&root);
+    return &slot;
+}
+
 static void *dangling(void) {
     return store_name(freed);
+}
+
+static void *dangling_into_free_block(void) {
+    struct node *doomed = NULL;
+    for (int i = 0; i < 5000; i++) {
+        doomed = sample_node(NULL);
+    }
+    hrt_collect(mutator, HRT_MAJOR);
+    return store_name(doomed);
 }
 
 static void *dangling_everywhere(void) {
@@ -97,6 +121,17 @@ static void *smashed_run(void) {
     struct node *victim = young_victim();
     memset(victim, 0x5a, 10 * sizeof *victim);
     return victim;
+}
+
+static void *swollen_array(void) {
+    struct list *list = hrt_alloc_array(mutator, list_type, 2);
+    for (unsigned i = 0; i < 3; i++) {
+        HRT_SET(mutator, sample.large, items[2 + i], sample_node(NULL));
+    }
+    HRT_SET(mutator, sample.large, items[1], list);
+    struct list *longer = hrt_alloc_array(mutator, list_type, 2 + 3 * sizeof(struct node) / 8);
+    memcpy(list, longer, offsetof(struct list, items));
+    return list;
 }
 
 static void *text_overrun(void) {
@@ -287,13 +322,16 @@ static const struct {
     FAULT(wild_in_garbage),
     FAULT(interior),
     FAULT(misaligned),
+    FAULT(misaligned_for_scheme),
     FAULT(dangling),
+    FAULT(dangling_into_free_block),
     FAULT(dangling_everywhere),
     FAULT(traced_float),
     FAULT(unfilled),
     FAULT(overrun),
     FAULT(pointer_header),
     FAULT(smashed_run),
+    FAULT(swollen_array),
     FAULT(text_overrun),
     FAULT(missed_barrier),
     FAULT(remembered_stray),

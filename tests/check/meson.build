@@ -16,8 +16,9 @@ endforeach
 mutations = executable('test_mutations', 'test_mutations.c',
   dependencies: [heap_internal_dep, ocaml_testing_dep],
 )
-test('check-mutations', mutations, args: '100', suite: 'check', depends: [faults, heapscope], timeout: 300)
-test('check-mutations-1000', mutations, suite: ['check', 'long'], depends: [faults, heapscope], timeout: 300)
+mutated = [faults, heapscope, leaky_cache]
+test('check-mutations', mutations, args: '100', suite: 'check', depends: mutated, timeout: 300)
+test('check-mutations-1000', mutations, suite: ['check', 'long'], depends: mutated, timeout: 300)
 
 wrapped = []
 foreach function : ['malloc', 'calloc', 'realloc', 'reallocarray', 'strdup', 'vasprintf', 'free']
@@ -29,5 +30,15 @@ no_memory = executable('test_no_memory', 'test_no_memory.c',
 )
 test('check-no-memory', no_memory, suite: ['check', 'long'], depends: [faults, heapscope], timeout: 300)
 
-# The recipe in docs/ci.md. A program under a sanitizer cannot be traced, hence `faults`.
-test('check-every-collection', heapscope, args: ['run', '--every-gc', '--', faults, 'none'], suite: 'check')
+# The recipe in docs/ci.md, which .ci/checks/heap follows.
+add_test_setup('heap',
+  exe_wrapper: [heapscope.full_path(), 'run', '--every-gc', '--'],
+  timeout_multiplier: 10,
+)
+test('sample-heap', faults, args: 'none', suite: 'programs', depends: heapscope)
+foreach name : ['exceptions', 'lists', 'vectors']
+  test('sprig-' + name, sprig,
+    args: meson.project_source_root() / 'runtime/examples/sprig/programs' / name + '.sprig',
+    suite: 'programs',
+  )
+endforeach
