@@ -40,6 +40,22 @@ static bool follows_zero(struct heap *heap, heap_addr block) {
            ocaml_probe(ocaml_of(heap), header, 0).raw == 0;
 }
 
+/* After a zeroed header, fields pass for the headers of blocks, to which nothing refers. */
+static heap_addr origin_of_false_blocks(struct heap *heap, heap_id last, heap_addr fallback) {
+    enum {
+        MAX_FALSE_BLOCKS = 1024
+    };
+    for (heap_id id = last;
+         id != HEAP_NO_OBJECT && last - id < MAX_FALSE_BLOCKS && !heap_is_reachable(heap, id);
+         id--) {
+        heap_addr field = heap_addr_minus(heap_object_address(heap, id), WORD);
+        if (follows_zero(heap, field) && index_area_at(&heap->index, field)) {
+            return field;
+        }
+    }
+    return fallback;
+}
+
 /* Where blocks lie end to end, a header of another size passes for sound, and misleads the walk. */
 static bool refine_misled(struct heap *heap, struct checker *checker, struct diagnosis *diagnosis) {
     heap_addr target = diagnosis->value->target;
@@ -52,8 +68,7 @@ static bool refine_misled(struct heap *heap, struct checker *checker, struct dia
     heap_id around = heap_object_at(heap, target);
     if (around != HEAP_NO_OBJECT && ocaml_is_likely_block(ocaml_of(heap), area, target)) {
         check_diagnose_swallowed(checker, diagnosis);
-        /* The header that swallowed it may be only the first field of a block that lost its own. */
-        wiped = heap_is_reachable(heap, around) ? target : heap_addr_minus(diagnosis->origin, WORD);
+        wiped = origin_of_false_blocks(heap, around, target);
     }
     if (is_chunk && follows_zero(heap, wiped)) {
         diagnosis->rule = RULE_HEADER;
