@@ -54,13 +54,14 @@ static void the_examples_pass_with_a_collection_at_every_allocation(void **state
         assert_true(strtol(expect_promised_output(STRESS, paths[i]).err, NULL, 10) > 5);
     }
     expect_promised_output("stress=1", example("escape"));
-    expect_promised_output("stress=1", example("loop"));
 }
 
 static void the_loop_needs_no_collection(void **state) {
     (void)state;
-    struct outcome outcome = expect_promised_output("local_limit=1K", example("loop"));
-    assert_string_equal(between(outcome.err, "", " regions"), "0 collections, 10000000");
+    /* With a collection at every allocation in the heap, the few are those of loading. */
+    struct outcome outcome = expect_promised_output("stress=1,local_limit=1K", example("loop"));
+    assert_in_range(strtol(outcome.err, NULL, 10), 1, 20);
+    assert_contains(outcome.err, " 10000000 regions");
 }
 
 static void checking_stops_at_the_escaping_store(void **state) {

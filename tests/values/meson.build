@@ -18,5 +18,10 @@ stress_exe = executable('stress', 'stress.c', sample_sources,
   include_directories: tests_include, dependencies: hrt_unsanitized_dep)
 test('values-stress', stress_exe, suite: 'values', timeout: 300)
 
+test('values-formats', executable('test-formats', 'test_formats.c', dependencies: testing_dep),
+  depends: heapscope, suite: 'values', timeout: 300)
+executable('write-snapshot', 'version-1/write_snapshot.c', sample_sources,
+  include_directories: tests_include, dependencies: hrt_dep, build_by_default: false)
+
 # For .ci/checks/cross.
 executable('list-graph', 'list_graph.c', dependencies: [heap_dep, support_dep])
