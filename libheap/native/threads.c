@@ -1,6 +1,5 @@
 /* Backtraces, with each region and root placed at the frame that it belongs to. */
 #include "core/model.h"
-#include "ocaml/names.h"
 
 #include <dump/debug.h>
 #include <dump/ranges.h>
@@ -49,15 +48,6 @@ static void release_backtraces(void *data) {
     free(all);
 }
 
-static const char *source_name(struct heap *heap, const char *function) {
-    if (!function || heap->backend != &backend_ocaml) {
-        return function;
-    }
-    char name[HEAP_NAME_SIZE];
-    ocaml_symbol_name(function, name, sizeof name);
-    return string_pool_intern(&heap->names, name);
-}
-
 static bool add_located_frames(struct heap *heap, const struct dump_frame *native,
                                struct backtrace *trace) {
     const struct dump *dump = heap->dump;
@@ -69,13 +59,14 @@ static bool add_located_frames(struct heap *heap, const struct dump_frame *nativ
         struct heap_frame frame = {
             .pc = native->registers.pc,
             .function = locations[i].function,
-            .name = source_name(heap, locations[i].function),
+            .name = locations[i].function,
             .file = locations[i].file,
             .line = locations[i].line,
             .is_inlined = i + 1 < count,
             .module = module ? module->path : NULL,
         };
-        if ((frame.function && !frame.name) || !vector_push(&trace->frames, frame)) {
+        if ((heap->backend->name_frame && !heap->backend->name_frame(heap, site, &frame)) ||
+            !vector_push(&trace->frames, frame)) {
             return false;
         }
     }

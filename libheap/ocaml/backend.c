@@ -77,6 +77,7 @@ const struct backend backend_ocaml = {
     .describe = ocaml_describe,
     .field = ocaml_describe_field,
     .describe_root = ocaml_describe_root,
+    .name_frame = ocaml_name_native_frame,
     .check = ocaml_check,
     .prepare_sift = ocaml_prepare_sift,
     .sift = ocaml_sift,

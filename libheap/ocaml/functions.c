@@ -5,8 +5,8 @@
 #include "units.h"
 
 #include <dump/debug.h>
+#include <heap/native.h>
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -19,50 +19,6 @@ enum {
     NEAR_JUMP = 0xe9,
     SHORT_JUMP = 0xeb,
 };
-
-static const char prefix[] = "caml";
-
-/* "camlStdlib__List.$40_12" becomes "Stdlib.List.@_12". */
-static void demangle(const char *symbol, size_t length, char *name, size_t size) {
-    size_t used = 0;
-    for (size_t i = strlen(prefix); i < length && used + 1 < size; i++) {
-        char character = symbol[i];
-        if (character == '_' && i + 2 < length && symbol[i + 1] == '_' && used > 0 &&
-            name[used - 1] != '.') {
-            character = '.';
-            i++;
-        } else if (character == '$' && i + 2 < length && isxdigit((unsigned char)symbol[i + 1]) &&
-                   isxdigit((unsigned char)symbol[i + 2])) {
-            character = (char)strtol((const char[]){symbol[i + 1], symbol[i + 2], 0}, NULL, 16);
-            i += 2;
-        }
-        name[used++] = character;
-    }
-    name[used] = '\0';
-}
-
-void ocaml_unit_name(const struct ocaml_unit *unit, char *name, size_t size) {
-    demangle(unit->symbol, unit->stem_length, name, size);
-}
-
-void ocaml_symbol_name(const char *symbol, char *name, size_t size) {
-    size_t length = strlen(symbol);
-    if (strncmp(symbol, prefix, strlen(prefix)) != 0 ||
-        !isupper((unsigned char)symbol[strlen(prefix)])) {
-        snprintf(name, size, "%s", symbol);
-        return;
-    }
-    size_t stem = length;
-    while (isdigit((unsigned char)symbol[stem - 1])) {
-        stem--;
-    }
-    demangle(symbol, stem < length && symbol[stem - 1] == '_' ? stem - 1 : length, name, size);
-    /* Flambda calls a value that has no name after the primitive that made it: "Pmakeblock". */
-    const char *last = strrchr(name, '.');
-    if (last && isupper((unsigned char)last[1])) {
-        demangle(symbol, length, name, size);
-    }
-}
 
 static bool ends_in(const char *name, const char *part) {
     const char *last = strrchr(name, '.');
@@ -129,8 +85,17 @@ static void name_anonymous(const struct ocaml_runtime *runtime, const struct dum
     }
     /* Only its serial number is left to tell it from the others. */
     if (!has_line) {
-        demangle(symbol->name, strlen(symbol->name), name, HEAP_NAME_SIZE);
+        ocaml_numbered_name(symbol->name, name, HEAP_NAME_SIZE);
     }
+}
+
+static bool locate_call(const struct ocaml_runtime *runtime, const struct ocaml_descriptor *call,
+                        struct ocaml_location *out) {
+    if (!ocaml_read_location(runtime, ocaml_debug_record(runtime, call, 0), out)) {
+        return false;
+    }
+    ocaml_tidy_scope(out->function);
+    return out->function[0] != '\0';
 }
 
 static bool locate_first_call(struct ocaml_runtime *runtime, const struct dump_symbol *function,
@@ -138,7 +103,7 @@ static bool locate_first_call(struct ocaml_runtime *runtime, const struct dump_s
     struct ocaml_descriptor call = {.return_address = function->address};
     while (ocaml_next_descriptor(runtime, call.return_address, &call) &&
            call.return_address.raw - function->address.raw <= function->size) {
-        if (ocaml_read_location(runtime, ocaml_debug_record(runtime, &call, 0), out)) {
+        if (locate_call(runtime, &call, out)) {
             return true;
         }
     }
@@ -185,9 +150,7 @@ static const char *name_frame(struct heap *heap, heap_addr code) {
     struct ocaml_descriptor descriptor;
     struct ocaml_location location;
     bool is_call = ocaml_find_descriptor(runtime, code, &descriptor);
-    if (is_call &&
-        ocaml_read_location(runtime, ocaml_debug_record(runtime, &descriptor, 0), &location) &&
-        location.function[0] != '\0') {
+    if (is_call && locate_call(runtime, &descriptor, &location)) {
         return format_location(heap, location.function, "", location.file, location.line);
     }
     return name_code(heap, heap_addr_minus(code, is_call), false);
@@ -197,6 +160,25 @@ const char *ocaml_frame_name(struct heap *heap, heap_addr code) {
     struct map *cache = &ocaml_of(heap)->names->frames;
     const char *known = ocaml_recall(cache, code.raw);
     return known ? known : ocaml_remember(cache, code.raw, name_frame(heap, code));
+}
+
+bool ocaml_name_native_frame(struct heap *heap, heap_addr site, struct heap_frame *frame) {
+    struct ocaml_runtime *runtime = ocaml_of(heap);
+    if (!frame->function || !ocaml_unit_with_code(runtime, site)) {
+        return true;
+    }
+    struct ocaml_descriptor call;
+    struct ocaml_location location;
+    if (site.raw != frame->pc.raw && ocaml_find_descriptor(runtime, frame->pc, &call) &&
+        locate_call(runtime, &call, &location)) {
+        frame->file = string_pool_intern(&heap->names, location.file);
+        frame->line = location.line;
+        frame->name = frame->file ? string_pool_intern(&heap->names, location.function) : NULL;
+    } else {
+        ocaml_symbol_name(frame->function, location.function, sizeof location.function);
+        frame->name = string_pool_intern(&heap->names, location.function);
+    }
+    return frame->name != NULL;
 }
 
 /* One function of a closure. Mutually recursive functions share a block. */
@@ -233,7 +215,7 @@ static bool read_last_field(const struct heap *heap, const struct entry *entry, 
 /* The routines that curry live in the start-up code, with no functions of the program's own. */
 static bool is_currying(const struct ocaml_runtime *runtime, heap_addr code) {
     const struct ocaml_unit *unit = ocaml_unit_with_code(runtime, code);
-    return unit && unit->symbol[strlen(prefix)] == '_';
+    return unit && unit->symbol[strlen("caml")] == '_';
 }
 
 static bool is_anonymous_jump(const struct heap *heap, heap_addr code, heap_addr target) {

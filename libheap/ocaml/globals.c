@@ -107,6 +107,7 @@ static void note_call(struct reader *reader, const struct ocaml_descriptor *call
 static void note_store(struct reader *reader, int64_t offset) {
     struct heap *heap = reader->heap;
     if (reader->definition[0] && !reader->is_ambiguous) {
+        ocaml_tidy_scope(reader->definition);
         const char *name = string_pool_format(&heap->names, "%s?", reader->definition);
         uint64_t slot = reader->unit->block.raw + (uint64_t)offset;
         ocaml_of(heap)->out_of_memory |=
@@ -165,7 +166,7 @@ static void interpret(struct reader *reader, struct instruction instruction) {
 static void read_initialiser(struct heap *heap, const struct ocaml_unit *unit) {
     struct ocaml_runtime *runtime = ocaml_of(heap);
     struct dump_symbol entry;
-    if (!ocaml_unit_symbol(runtime, unit, "entry", &entry)) {
+    if (unit->block.raw == 0 || !ocaml_unit_symbol(runtime, unit, "entry", &entry)) {
         return;
     }
     struct dump_span code = dump_span(heap->dump, entry.address);

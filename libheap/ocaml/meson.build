@@ -3,6 +3,7 @@ libheap_sources += files(
   'block.c',
   'chunks.c',
   'custom.c',
+  'demangle.c',
   'describe.c',
   'domains.c',
   'ephemerons.c',

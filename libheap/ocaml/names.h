@@ -78,17 +78,25 @@ extern const struct ocaml_shape_names ocaml_shape_names[OCAML_SHAPE_COUNT];
 /* For a block of tag 0. */
 enum ocaml_shape ocaml_shape_of(struct heap *heap, const struct ocaml_block *block);
 
-/* functions.c. Those that return text give NULL when out of memory. */
+/* demangle.c */
 void ocaml_unit_name(const struct ocaml_unit *unit, char *name, size_t size);
 
 /* Leaves out the compiler's serial number, which changes from build to build. */
 void ocaml_symbol_name(const char *symbol, char *name, size_t size);
+void ocaml_numbered_name(const char *symbol, char *name, size_t size);
+
+/* Rewrites a debug record's "Stdlib__List.map" as "Stdlib.List.map". */
+void ocaml_tidy_scope(char *scope);
+
+/* functions.c. Those that return text give NULL when out of memory. */
 
 /* "Server.handle (server.ml:12)", for the function that starts at or contains `code`. */
 const char *ocaml_function_name(struct heap *heap, heap_addr code);
 
 /* The same, but with the line of the call that returns to `code`, or of the instruction there. */
 const char *ocaml_frame_name(struct heap *heap, heap_addr code);
+
+bool ocaml_name_native_frame(struct heap *heap, heap_addr site, struct heap_frame *frame);
 
 struct ocaml_function {
     heap_addr code;

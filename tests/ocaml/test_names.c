@@ -201,6 +201,21 @@ static void globals_are_named_after_their_definitions_or_not_at_all(void **state
     }
 }
 
+static void roots_and_backtraces_have_the_names_of_the_source(void **state) {
+    (void)state;
+    FOR_EACH_OCAML(compiler) {
+        const char *program = ocaml_compile_plain(compiler, fixture("dune__exe__Main.ml"));
+        struct child child =
+            child_start_ready(ARGV(compiler->is_tested ? stripped_copy(program) : program));
+        const char *core = take_core(&child);
+        const char *threads = expect_status(0, heapscope("threads", core)).out;
+        assert_contains(threads, "  Main.wait (dune__exe__Main.ml:6)");
+        assert_contains(threads, "root Main.wait (dune__exe__Main.ml:6)");
+        assert_contains(threads, "root Stdlib.List.iter (list.ml:");
+        assert_contains(expect_status(0, heapscope("roots", core)).out, " Main.words");
+    }
+}
+
 static void a_shared_buffer_is_counted_once_and_whole(void **state) {
     (void)state;
     FOR_EACH_OCAML(compiler) {
@@ -222,6 +237,7 @@ int main(void) {
         cmocka_unit_test(the_parts_of_a_container_are_named_after_it),
         cmocka_unit_test(functions_keep_their_names_and_rough_lines_when_stripped),
         cmocka_unit_test(globals_are_named_after_their_definitions_or_not_at_all),
+        cmocka_unit_test(roots_and_backtraces_have_the_names_of_the_source),
         cmocka_unit_test(a_shared_buffer_is_counted_once_and_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
