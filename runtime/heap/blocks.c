@@ -219,6 +219,21 @@ static void poison_between_survivors(size_t index) {
     hrt_poison(gap, (size_t)(hrt_block_start(index + 1) - gap));
 }
 
+void hrt_blocks_clear_lines(void) {
+    const struct decode_block *blocks = hrt_blocks();
+    for (size_t index = 0; index < hrt_block_count(); index++) {
+        if (blocks[index].marked_lines > 0) {
+            memset(lines_of(index), 0, DECODE_LINES_PER_BLOCK);
+        }
+    }
+}
+
+/* After a major collection `marks` holds the starts from before it. */
+static void clear_stale_starts(size_t index) {
+    uint8_t *stale = hrt_cell_pointer(hrt_descriptor.spaces.marks);
+    memset(stale + index * HRT_BITMAP_BYTES_PER_BLOCK, 0, HRT_BITMAP_BYTES_PER_BLOCK);
+}
+
 static void classify(size_t index) {
     struct decode_block *block = &hrt_blocks()[index];
     hrt_heap.marked_lines -= block->marked_lines;
@@ -246,6 +261,9 @@ size_t hrt_blocks_sweep(bool major) {
     for (size_t index = 0; index < count; index++) {
         if (blocks[index].state >= first_changed) {
             bool was_empty = blocks[index].marked_lines == 0;
+            if (major && !was_empty) {
+                clear_stale_starts(index);
+            }
             classify(index);
             kept += was_empty && blocks[index].marked_lines > 0 ? DECODE_BLOCK_BYTES : 0;
         }
@@ -268,7 +286,7 @@ void hrt_blocks_release(size_t goal) {
             hrt_heap.resident_blocks--;
         }
         if (first < end) {
-            hrt_memory_release(hrt_block_start(first), (end - first) * DECODE_BLOCK_BYTES);
+            hrt_spaces_release(hrt_block_start(first), (end - first) * DECODE_BLOCK_BYTES);
         }
         end = first < end ? first : end - 1;
     }

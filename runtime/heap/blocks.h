@@ -4,6 +4,10 @@
 
 #include "heap/heap.h"
 
+enum {
+    HRT_BITMAP_BYTES_PER_BLOCK = DECODE_BLOCK_BYTES / HRT_BYTES_PER_BITMAP_BYTE
+};
+
 /* Runs that belong to one mutator, from `next` up to `end`. */
 struct hrt_runs {
     struct decode_run *next;
@@ -35,6 +39,9 @@ struct decode_run *hrt_blocks_claim_whole(void);
 
 /* An empty block for evacuated objects, taken without regard to the limit; or NULL. */
 char *hrt_blocks_take_empty(void);
+
+/* Before a major collection marks anything. */
+void hrt_blocks_clear_lines(void);
 
 /*
  * Forgets all runs, and classifies by their line marks the blocks that may have changed. Returns

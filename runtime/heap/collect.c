@@ -65,8 +65,7 @@ static size_t mark(enum hrt_collection kind, size_t *roots) {
     bool major = kind != HRT_MINOR;
     hrt_mark_begin(major, hrt_evacuation_begin(kind));
     if (major) {
-        memset(hrt_cell_pointer(hrt_descriptor.spaces.lines), 0,
-               hrt_block_count() * DECODE_LINES_PER_BLOCK);
+        hrt_blocks_clear_lines();
     }
     hrt_pins_mark(major);
     hrt_roots_visit(&(struct hrt_root_visitor){hrt_mark_slot, hrt_mark_fields}, !major);
@@ -85,8 +84,6 @@ static size_t sweep(bool major) {
         uintptr_t stale = spaces->starts.word;
         hrt_publish(&spaces->starts, spaces->marks.word);
         hrt_publish(&spaces->marks, stale);
-        memset((void *)stale, 0,
-               hrt_block_count() * DECODE_BLOCK_BYTES / HRT_BYTES_PER_BITMAP_BYTE);
     }
     size_t kept = hrt_blocks_sweep(major);
     hrt_large_sweep(major);

@@ -24,12 +24,10 @@ static size_t room_bytes(void) {
 }
 
 static size_t count_survivors(size_t index) {
-    enum {
-        BITMAP_BYTES = DECODE_BLOCK_BYTES / HRT_BYTES_PER_BITMAP_BYTE
-    };
-    const uint8_t *starts = (uint8_t *)hrt_descriptor.spaces.starts.word + index * BITMAP_BYTES;
+    const uint8_t *starts =
+        (uint8_t *)hrt_descriptor.spaces.starts.word + index * HRT_BITMAP_BYTES_PER_BLOCK;
     size_t count = 0;
-    for (size_t offset = 0; offset < BITMAP_BYTES; offset += sizeof(uint64_t)) {
+    for (size_t offset = 0; offset < HRT_BITMAP_BYTES_PER_BLOCK; offset += sizeof(uint64_t)) {
         uint64_t bits;
         memcpy(&bits, starts + offset, sizeof bits);
         count += (size_t)__builtin_popcountll(bits);

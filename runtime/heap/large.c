@@ -124,7 +124,7 @@ void hrt_large_sweep(bool major) {
     size_t lowest_freed = major ? 0 : SIZE_MAX;
     for (size_t index = kept; index < hrt_table_count(&objects); index++) {
         const void *object = hrt_cell_pointer(records[index].start);
-        if (major) {
+        if (major && index < old_count) {
             stale_starts[hrt_offset_of(object) / HRT_BYTES_PER_BITMAP_BYTE] = 0;
         }
         if (hrt_is_old(object)) {
@@ -152,7 +152,7 @@ void hrt_large_release(size_t goal) {
             hrt_heap.resident_large_bytes -= hrt_page_bytes();
         }
         size_t bytes = (end - first) * hrt_page_bytes();
-        hrt_memory_release(page_start(first), bytes);
+        hrt_spaces_release(page_start(first), bytes);
         end = first;
     }
 }

@@ -42,9 +42,10 @@ bool hrt_memory_commit(void *start, size_t bytes) {
     return true;
 }
 
-void hrt_memory_release(void *start, size_t bytes) {
+/* Gives back the memory of whole pages, which stay usable and read as zeros. */
+static void release(void *start, size_t bytes) {
     size_t skipped = hrt_round_up((uintptr_t)start, hrt_page_bytes()) - (uintptr_t)start;
-    if (bytes > skipped) {
+    if (bytes >= skipped + hrt_page_bytes()) {
         madvise((char *)start + skipped, (bytes - skipped) & ~(hrt_page_bytes() - 1),
                 MADV_DONTNEED);
     }
@@ -153,6 +154,24 @@ bool hrt_spaces_commit(size_t offset, size_t bytes) {
     return committed;
 }
 
+static void release_share(decode_cell table, size_t offset, size_t bytes, size_t ratio) {
+    release((char *)table.word + offset / ratio, bytes / ratio);
+}
+
+void hrt_spaces_release(const void *start, size_t bytes) {
+    const struct decode_spaces *spaces = &hrt_descriptor.spaces;
+    size_t offset = hrt_offset_of(start);
+    release_share(spaces->base, offset, bytes, 1);
+    release_share(spaces->starts, offset, bytes, HRT_BYTES_PER_BITMAP_BYTE);
+    release_share(spaces->marks, offset, bytes, HRT_BYTES_PER_BITMAP_BYTE);
+    if (hrt_heap.options.sites) {
+        release_share(spaces->site_indexes, offset, bytes, BYTES_PER_SITE_BYTE);
+    }
+    if ((uintptr_t)start < spaces->large_base.word) {
+        release_share(spaces->lines, offset, bytes, DECODE_LINE_BYTES);
+    }
+}
+
 void hrt_spaces_trim_mark_stack(void) {
     enum {
         KEPT_BYTES = HRT_MIB
@@ -160,6 +179,6 @@ void hrt_spaces_trim_mark_stack(void) {
     size_t bytes = mark_stack_bytes(reservation.committed_bytes);
     if (bytes > KEPT_BYTES && hrt_scratch.mark_stack[KEPT_BYTES / sizeof(void *) - 1]) {
         hrt_scratch.mark_stack[KEPT_BYTES / sizeof(void *) - 1] = NULL;
-        hrt_memory_release((char *)hrt_scratch.mark_stack + KEPT_BYTES, bytes - KEPT_BYTES);
+        release((char *)hrt_scratch.mark_stack + KEPT_BYTES, bytes - KEPT_BYTES);
     }
 }

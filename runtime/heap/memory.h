@@ -23,9 +23,6 @@ void hrt_memory_free(void *start, size_t bytes);
 /* Commits the pages that the range touches. */
 bool hrt_memory_commit(void *start, size_t bytes);
 
-/* Gives back the memory of whole pages, which stay usable and read as zeros. */
-void hrt_memory_release(void *start, size_t bytes);
-
 /* The parts of the reservation that an inspector has no use for. */
 struct hrt_scratch {
     void **mark_stack; /* has room for every object that the committed spaces can hold */
@@ -40,6 +37,9 @@ void hrt_spaces_free(void);
 
 /* Commits more of a space, at `offset` from the base, and its share of the side tables. */
 bool hrt_spaces_commit(size_t offset, size_t bytes);
+
+/* Gives back the memory of an empty range, and of its share of the side tables. */
+void hrt_spaces_release(const void *start, size_t bytes);
 
 /* Gives back what a wide graph made the mark stack touch. */
 void hrt_spaces_trim_mark_stack(void);

@@ -303,7 +303,7 @@ static void a_young_pin_outlives_minor_collections(void **state) {
 
 static void a_growing_heap_gives_memory_back(void **state) {
     (void)state;
-    start_heap("");
+    start_heap("sites");
     hrt_handle small = hrt_push(mutator, new_list(2000000));
     hrt_push(mutator, hrt_text_new(mutator, text_type, NULL, 48 * MIB));
     memset(((struct hrt_text *)hrt_get(small + 1))->bytes, 1, 48 * MIB);
@@ -314,6 +314,8 @@ static void a_growing_heap_gives_memory_back(void **state) {
     assert_true(process_resident_bytes() + 64 * MIB < before);
     hrt_collect(mutator, HRT_COMPACT);
     assert_int_equal(hrt_get_statistics().resident_bytes, 0);
+    size_t tables = 2000000 * sizeof(struct cell) / 4;
+    assert_true(process_resident_bytes() + 90 * MIB + tables < before);
 }
 
 static intptr_t fill_heap(hrt_handle list) {
