@@ -315,22 +315,29 @@ static inline void *take_undisturbed(struct hrt_thread *thread, const struct req
     return is_disturbed ? NULL : take_from_own_runs(thread, request);
 }
 
-static inline void *take_quickly(struct hrt_thread *thread, const struct request *request) {
-    return hrt_instrument(instrumented) || request->bytes == 0 ? NULL
-                                                               : take_undisturbed(thread, request);
+/* Never a safepoint. `stress` counts, and `check_regions` looks at fields, on the slower path. */
+static inline void *take_quickly(struct hrt_thread *thread, struct request *request,
+                                 const void *site) {
+    if (hrt_instrument(instrumented)) {
+        const struct hrt_options *options = &hrt_heap.options;
+        request->site = options->sites ? hrt_site_index(&thread->sites, site) : 0;
+        if (options->stress || options->check_regions) {
+            return NULL;
+        }
+    }
+    return request->bytes == 0 ? NULL : take_undisturbed(thread, request);
 }
 
-static void *take_slowly(struct hrt_thread *thread, struct request request, const void *site) {
-    if (request.bytes == 0 || request.bytes > hrt_heap.max_bytes) {
-        hrt_report_out_of_memory(&thread->mutator, request.bytes ? request.bytes : SIZE_MAX);
+static void *take_slowly(struct hrt_thread *thread, const struct request *request) {
+    if (request->bytes == 0 || request->bytes > hrt_heap.max_bytes) {
+        hrt_report_out_of_memory(&thread->mutator, request->bytes ? request->bytes : SIZE_MAX);
         return NULL;
     }
-    request.site = hrt_instrument(options.sites) ? hrt_site_index(&thread->sites, site) : 0;
     bool stressed = stress_strikes(thread);
-    void *object = stressed ? NULL : take_undisturbed(thread, &request);
+    void *object = stressed ? NULL : take_undisturbed(thread, request);
     while (!object) {
-        object = take_at_safepoint(thread, &request, stressed);
-        if (!object && !hrt_report_out_of_memory(&thread->mutator, request.bytes)) {
+        object = take_at_safepoint(thread, request, stressed);
+        if (!object && !hrt_report_out_of_memory(&thread->mutator, request->bytes)) {
             break;
         }
     }
@@ -340,35 +347,39 @@ static void *take_slowly(struct hrt_thread *thread, struct request request, cons
 static __attribute__((noinline)) void *
 take(struct hrt_mutator *mutator, const struct hrt_type *type, size_t length, const void *site) {
     struct request request = {type, length, object_size(type, length), 0};
-    void *object = take_quickly(hrt_thread_of(mutator), &request);
-    return object ? object : take_slowly(hrt_thread_of(mutator), request, site);
+    void *object = take_quickly(hrt_thread_of(mutator), &request, site);
+    return object ? object : take_slowly(hrt_thread_of(mutator), &request);
 }
 
-/* Zeroes a short object in whole steps, without the mispredicted branches of memset. */
-static inline void *take_short(struct hrt_mutator *mutator, const struct hrt_type *type,
-                               size_t length) {
-    uintptr_t cursor = mutator->shared.cursor.word;
-    size_t words = type->header_words + type->fixed_words + length * type->element_words;
-    size_t bytes = hrt_round_up(words * sizeof(hrt_word), DECODE_GRANULE);
-    uintptr_t limit = __atomic_load_n(&mutator->shared.limit.word, __ATOMIC_RELAXED);
-    if (length > MAX_SHORT_BYTES || bytes > MAX_SHORT_BYTES || type->alignment != DECODE_GRANULE ||
-        cursor + hrt_round_up(bytes, ZEROING_STEP) > limit) {
-        return NULL;
+/* Short objects are zeroed in whole steps, which spares them the branches of memset. */
+static inline void zero_with_slack(char *object, size_t bytes) {
+    if (bytes > MAX_SHORT_BYTES) {
+        __builtin_prefetch(object + bytes + HRT_PREFETCH_BYTES, 1);
+        memset(object, 0, bytes);
+        return;
     }
     for (size_t offset = 0; offset < bytes; offset += ZEROING_STEP) {
-        __builtin_prefetch((char *)cursor + offset + HRT_PREFETCH_BYTES, 1);
-        memset((char *)cursor + offset, 0, ZEROING_STEP);
+        __builtin_prefetch(object + offset + HRT_PREFETCH_BYTES, 1);
+        memset(object + offset, 0, ZEROING_STEP);
         hrt_order_stores(); /* keeps the loop from becoming a call */
     }
+}
+
+/* Like the inline paths, this sees every reason to go slowly as a limit of zero. */
+void *hrt_alloc_from_site(struct hrt_mutator *mutator, const struct hrt_type *type, size_t length,
+                          const void *site) {
+    uintptr_t cursor = mutator->shared.cursor.word;
+    uintptr_t limit = __atomic_load_n(&mutator->shared.limit.word, __ATOMIC_RELAXED);
+    size_t words = type->header_words + type->fixed_words + length * type->element_words;
+    size_t bytes = hrt_round_up(words * sizeof(hrt_word), DECODE_GRANULE);
+    if ((length | bytes) >= DECODE_LARGE_BYTES || type->alignment != DECODE_GRANULE ||
+        cursor + hrt_round_up(bytes, ZEROING_STEP) > limit) {
+        return take(mutator, type, length, site);
+    }
+    zero_with_slack((char *)cursor, bytes);
     write_header((void *)cursor, type, length);
     hrt_publish(&mutator->shared.cursor, cursor + bytes);
     return (void *)cursor;
-}
-
-void *hrt_alloc_from_site(struct hrt_mutator *mutator, const struct hrt_type *type, size_t length,
-                          const void *site) {
-    void *object = take_short(mutator, type, length);
-    return object ? object : take(mutator, type, length, site);
 }
 
 void *hrt_alloc_array(struct hrt_mutator *mutator, const struct hrt_type *type, size_t length) {
@@ -376,9 +387,8 @@ void *hrt_alloc_array(struct hrt_mutator *mutator, const struct hrt_type *type, 
 }
 
 /* Keeps the staged references on the shadow stack while allocating, and stages them again. */
-static void *take_for_staged(struct hrt_mutator *mutator, struct request request,
-                             const void *site) {
-    const struct hrt_type *type = request.type;
+static void *take_for_staged(struct hrt_mutator *mutator, const struct request *request) {
+    const struct hrt_type *type = request->type;
     hrt_word model[HRT_MAX_MAKE_BYTES / sizeof(hrt_word)];
     memcpy(model, mutator->staging, sizeof model);
     hrt_handle first = hrt_shadow_mark(mutator);
@@ -389,7 +399,7 @@ static void *take_for_staged(struct hrt_mutator *mutator, struct request request
         hrt_push_tagged(mutator, (hrt_scheme){field->scheme},
                         is_traced ? model[field->offset / sizeof(hrt_word)] : 0);
     }
-    char *object = take_slowly(hrt_thread_of(mutator), request, site);
+    char *object = take_slowly(hrt_thread_of(mutator), request);
     for (size_t index = 0; object && index < field_count; index++) {
         const struct decode_field_record *field = &type->fields[index];
         if (decode_slot_is_traced(field->slot)) {
@@ -408,8 +418,8 @@ void *hrt_make_slow(struct hrt_mutator *mutator, const struct hrt_type *type, si
         __builtin_trap(); /* HRT_MAKE was given another type's struct, and would corrupt the heap */
     }
     struct request request = {type, 0, type->bytes, 0};
-    char *object = take_quickly(hrt_thread_of(mutator), &request);
-    object = object ? object : take_for_staged(mutator, request, __builtin_return_address(0));
+    char *object = take_quickly(hrt_thread_of(mutator), &request, __builtin_return_address(0));
+    object = object ? object : take_for_staged(mutator, &request);
     if (object) {
         size_t header_bytes = type->header_words * sizeof(hrt_word);
         memcpy(object + header_bytes, (char *)mutator->staging + header_bytes, size - header_bytes);

@@ -96,7 +96,7 @@ for name in "$@"; do
     gcbench) workload gcbench 48 && workload gcbench 32 ;;
     graph) workload graph 138 ;;
     cache) workload cache 102 ;;
-    fragment) workload fragment 90 && workload fragment 112 ;;
+    fragment) workload fragment 90 && workload fragment 120 ;;
     threads) workload threads 120 ;;
     snapshot)
         HRT_OPTIONS=attach "$programs/snapshot-pause" "$scratch/core"
