@@ -142,11 +142,14 @@ static struct area split_off_pane(struct view *view, struct area *list) {
         wanted = MAX(wanted, (int)first->row_count + 1);
     }
     struct listing *listing = &view->listing;
-    int kept = type->filler
-                   ? layout_height(listing, listing_start_of(listing, type->filler), *list) + 1
-                   : LEAST_LIST_HEIGHT;
+    int most = list->height - LEAST_LIST_HEIGHT;
+    if (type->filler) {
+        most =
+            list->height - layout_height(listing, listing_start_of(listing, type->filler), *list);
+        most -= most > LEAST_PANE_HEIGHT; /* a blank line between them */
+    }
     int spare = list->height - layout_height(listing, listing->item_count, *list) - 1;
-    pane.height = MAX(spare, MIN(wanted, list->height - kept));
+    pane.height = MAX(spare, MIN(wanted, most));
     pane.height = pane.height >= LEAST_PANE_HEIGHT ? pane.height : 0;
     list->height -= pane.height;
     pane.y += list->height;
