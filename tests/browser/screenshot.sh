@@ -5,8 +5,8 @@ set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 build=$(realpath "${1:-$here/../../build}")
 output=${2:-$here/../../docs}
-columns=80
-lines=24
+columns=100
+lines=33
 
 scratch=$(mktemp -d)
 terminal() { LC_ALL=C.UTF-8 tmux -u -f /dev/null -S "$scratch/socket" "$@"; }
@@ -41,8 +41,8 @@ terminal new-session -d -x "$columns" -y "$lines" \
 await pending_traces terminal capture-pane -p
 
 # A few more captures give the sparkline something to show.
-for _ in $(seq 8); do
-    sleep 1
+for _ in $(seq 14); do
+    sleep 0.7
     terminal send-keys u
 done
 sleep 1

@@ -86,6 +86,8 @@ static void growth_in_a_live_process(void **state) {
     see("KiB +");
     assert_not_stopped(&cache);
 
+    press("O");
+    assert_contains(see_selected("cache.pending_traces"), "  +");
     press("c");
     assert_contains(see_selected("cache.pending_traces"), "+");
 

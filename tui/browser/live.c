@@ -119,6 +119,7 @@ bool browser_capture(struct browser *browser, struct heap_error *error) {
     struct view_stack views = {0};
     later.analysis = (struct analysis){0};
     session_compare_with(&later, browser->session.heap, "the previous capture");
+    later.previous_is_analysed = session_knows(&browser->session, STAGE_SUSPECTS);
     browser->work.loan = LOAN_WHOLE;
     later.heap = browser_open_heap(browser, later.target, error);
     bool captured = later.heap && catch_up(browser, &later, error);

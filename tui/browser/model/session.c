@@ -10,6 +10,7 @@
 struct heap *session_compare_with(struct session *session, struct heap *earlier, const char *name) {
     struct heap *replaced = session->previous;
     session->previous = earlier;
+    session->previous_is_analysed = false;
     snprintf(session->previous_name, sizeof session->previous_name, "%s", name);
     return replaced;
 }

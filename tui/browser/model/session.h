@@ -52,6 +52,7 @@ struct session {
     struct target target;
     struct heap *heap;     /* NULL while the first is being opened */
     struct heap *previous; /* what a diff compares it with, or NULL */
+    bool previous_is_analysed;
     char previous_name[HEAP_NAME_SIZE];
     struct analysis analysis;
     struct history history;

@@ -120,6 +120,8 @@ static void measure(struct listing *listing, struct section *section, size_t fir
             format_cell(&columns[index], row->values, &cell);
             if (cell.width > 0) {
                 int heading = columns[index].heading ? text_width(columns[index].heading) : 0;
+                cell.width =
+                    columns[index].format == FORMAT_SHARE ? text_width("100.0%") : cell.width;
                 heading += &columns[index] == listing->arrangement.sort;
                 section->widths[index] = MAX(section->widths[index], MAX(cell.width, heading));
             }

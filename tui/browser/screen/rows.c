@@ -52,6 +52,10 @@ static enum ink ink_of_cell(const struct column *column, enum tone tone) {
     return column->format == FORMAT_BAR ? INK_BLUE : INK_PLAIN;
 }
 
+static enum ink ink_of_growth(json_int_t bytes) {
+    return bytes > 0 ? INK_WARNING : bytes < 0 ? INK_GREEN : INK_DIM;
+}
+
 static enum fit fit_of(const struct column *column) {
     /* Words line up at their tags. */
     if (format_is_right_aligned(column->format) || strcmp(column->key, "raw") == 0) {
@@ -93,7 +97,8 @@ static void draw_cells(struct canvas *canvas, const struct section *section, con
         }
         if (row) {
             format_cell(column, row->values, &cell);
-            ink = ink_of_cell(column, row->tone);
+            ink = column->format == FORMAT_BYTES_DELTA ? ink_of_growth(json_integer_value(value))
+                                                       : ink_of_cell(column, row->tone);
         } else {
             format_heading(column, arrangement, &cell);
         }

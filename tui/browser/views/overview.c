@@ -12,6 +12,7 @@
 enum {
     BAR_WIDTH = 28,
     LISTED_FINDINGS = 3,
+    SHORT_PREVIEW = 16,
     REACHABLE_ROW = 1, /* of the table "memory" */
 };
 
@@ -19,6 +20,7 @@ static const struct column suspect_columns[] = {
     {"retained_bytes", "retained", FORMAT_BYTES},
     {"share", "share", FORMAT_SHARE},
     {"share", "", FORMAT_BAR},
+    {"growth", "growth", FORMAT_BYTES_DELTA},
     {"path", "held by", FORMAT_PATH},
     {"what", "what", FORMAT_TEXT},
     {0},
@@ -28,6 +30,7 @@ static const struct column outline_columns[] = {
     {"retained_bytes", "retained", FORMAT_BYTES},
     {"share", "share", FORMAT_SHARE},
     {"share", "", FORMAT_BAR},
+    {"growth", "growth", FORMAT_BYTES_DELTA},
     {"held_as", "held as", FORMAT_PATH},
     {"what", "what", FORMAT_TEXT},
     {0},
@@ -121,11 +124,28 @@ static json_t *value_holding(struct heap *heap, heap_id id, uint64_t count, bool
         snprintf(what, sizeof what, "%s%s %s", is_chain ? "list of " : "", format_count(count).text,
                  is_chain && is_list ? "cells" : object.type);
     } else {
-        snprintf(what, sizeof what, "%s", object.type);
+        bool adds_nothing = !object.is_array || strlen(object.preview) > SHORT_PREVIEW;
+        snprintf(what, sizeof what, "%s%s%.*s", object.type, adds_nothing ? "" : " ",
+                 adds_nothing ? 0 : SHORT_PREVIEW, object.preview);
     }
     return value_or_fail(json_pack("{sososo}", "retained_bytes", value_count(bytes), "share",
                                    value_share(bytes, total), "what", value_text(what)),
                          error);
+}
+
+/* Of what is at the same path in the previous capture, if its sizes are known. */
+static bool add_growth(json_t *values, const struct session *session, heap_id object,
+                       uint64_t bytes, struct heap_error *error) {
+    heap_id earlier = HEAP_NO_OBJECT;
+    struct heap_retention before;
+    if (session->previous_is_analysed &&
+        !heap_counterpart(session->heap, object, session->previous, &earlier, error)) {
+        return false;
+    }
+    return earlier == HEAP_NO_OBJECT ||
+           (heap_retention(session->previous, earlier, &before, error) &&
+            value_extend(values, json_pack("{sI}", "growth", (json_int_t)(bytes - before.bytes)),
+                         error));
 }
 
 static bool add_suspects(struct page *page, const struct session *session,
@@ -150,7 +170,9 @@ static bool add_suspects(struct page *page, const struct session *session,
                           suspect->kind == HEAP_SUSPECT_OBJECT ? 1 : suspect->count,
                           suspect->kind == HEAP_SUSPECT_CHAIN, suspect->retained_bytes, error);
         json_t *path = values ? value_path_to(session->heap, suspect->object, error) : NULL;
-        if (!path || !value_extend(values, json_pack("{so}", "path", path), error)) {
+        if (!path || !value_extend(values, json_pack("{so}", "path", path), error) ||
+            (suspect->kind != HEAP_SUSPECT_CROWD &&
+             !add_growth(values, session, suspect->object, suspect->retained_bytes, error))) {
             return false;
         }
         page_add_row(page,
@@ -203,7 +225,8 @@ static bool add_outline(struct page *page, const struct session *session,
         json_auto_t *values = value_holding(session->heap, branch->object, branch->cells, true,
                                             branch->retained_bytes, error);
         json_t *name = values ? value_branch_name(session->heap, outline, branch, error) : NULL;
-        if (!name || !value_extend(values, name, error)) {
+        if (!name || !value_extend(values, name, error) ||
+            !add_growth(values, session, branch->object, branch->retained_bytes, error)) {
             return false;
         }
         page_add_row(page,
@@ -238,7 +261,7 @@ static bool pane_of_overview(struct page *page, struct view *view, const struct 
         return pane_of_finding(page, view, row, session, error);
     }
     const struct heap_suspect *suspect = &session->analysis.suspects.items[index];
-    page_set_title(page, "what it is made of");
+    page_set_title(page, "what the selected suspect is made of");
     page_add_table(page, (struct table){.columns = part_columns});
     for (const struct heap_part *part = suspect->parts; part < suspect->parts + suspect->part_count;
          part++) {
