@@ -143,15 +143,26 @@ static bool can_shrink(const struct column *column) {
            strcmp(column->key, "address") != 0 && strcmp(column->key, "raw") != 0;
 }
 
-/* Takes from the widest texts, leaving each at least `least`. */
+/* Takes from the widest texts, leaving each at least `least`. A path says most, so it yields last.
+ */
 static void shrink(struct section *section, int room, int least) {
+    enum {
+        PATH_ALLOWANCE = 8
+    };
     int *widths = section->shown_widths;
+    memcpy(widths, section->widths, sizeof section->widths);
     for (int excess = total_width(widths) - room; excess > 0; excess--) {
         int *widest = NULL;
+        int most = 0;
         for (size_t index = 0; index < TABLE_MAX_COLUMNS; index++) {
-            if (widths[index] > (widest ? *widest : least) &&
-                can_shrink(&section->table->columns[index])) {
+            if (widths[index] <= least) {
+                continue;
+            }
+            const struct column *column = &section->table->columns[index];
+            int weight = widths[index] + (column->format == FORMAT_PATH ? 0 : PATH_ALLOWANCE);
+            if (weight > most && can_shrink(column)) {
                 widest = &widths[index];
+                most = weight;
             }
         }
         if (!widest) {
@@ -169,33 +180,35 @@ static void leave_out(struct section *section, const char *key) {
     }
 }
 
-static void narrow_bars(struct section *section, int room) {
-    enum {
-        LEAST_BAR_WIDTH = 8
-    };
+static void narrow_bars(struct section *section, int most) {
     for (size_t index = 0; index < TABLE_MAX_COLUMNS; index++) {
-        int *width = &section->widths[index];
-        if (*width > LEAST_BAR_WIDTH && section->table->columns[index].format == FORMAT_BAR &&
-            total_width(section->widths) > room) {
-            *width = LEAST_BAR_WIDTH;
+        if (section->widths[index] > most && section->table->columns[index].format == FORMAT_BAR) {
+            section->widths[index] = most;
         }
     }
 }
 
+/* Gives up one thing after another until the rest fits. */
 static void fit_columns(struct section *section, int room) {
     enum {
         COMFORTABLE_WIDTH = 26,
+        TIGHT_WIDTH = 13,
         LEGIBLE_WIDTH = 9,
+        NARROW_BAR_WIDTH = 8,
     };
     struct section fitted = *section;
-    narrow_bars(&fitted, room);
-    memcpy(fitted.shown_widths, fitted.widths, sizeof fitted.widths);
+    if (total_width(fitted.widths) > room) {
+        narrow_bars(&fitted, NARROW_BAR_WIDTH);
+    }
     shrink(&fitted, room, COMFORTABLE_WIDTH);
     if (total_width(fitted.shown_widths) > room) {
         /* These say least, and the pane gives the address of the selected row. */
         leave_out(&fitted, "address");
         leave_out(&fitted, "thread");
-        memcpy(fitted.shown_widths, fitted.widths, sizeof fitted.widths);
+        shrink(&fitted, room, TIGHT_WIDTH);
+    }
+    if (total_width(fitted.shown_widths) > room) {
+        narrow_bars(&fitted, 0);
         shrink(&fitted, room, LEGIBLE_WIDTH);
     }
     for (size_t last = TABLE_MAX_COLUMNS - 1; last > 0 && total_width(fitted.shown_widths) > room;

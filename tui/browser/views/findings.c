@@ -2,6 +2,7 @@
 #include "views.h"
 
 #include "check/pages.h"
+#include "memory/rows.h"
 #include "page/value.h"
 
 static const struct column finding_columns[] = {
@@ -68,8 +69,13 @@ static void add_finding(struct page *page, const struct heap_finding *finding) {
     page_add_line(page, tone, NO_LINK, "%s: %s", heap_severity_name(finding->severity),
                   finding->rule->name);
     page_add_line(page, TONE_PLAIN, NO_LINK, "%s", finding->message);
-    if (finding->path.count > 0) {
-        pane_add_path(page, "Path:", value_path(&finding->path));
+    json_auto_t *path = value_path(&finding->path);
+    struct cell text;
+    struct heap_error no_memory;
+    if (!path || !rows_path_text(path, &text, &no_memory)) {
+        page->out_of_memory = true;
+    } else if (finding->path.count > 0) {
+        page_add_line(page, TONE_PLAIN, NO_LINK, "Path: %s", text.text);
     }
     if (finding->cause) {
         page_add_line(page, TONE_PLAIN, NO_LINK, "Likely cause (a guess): %s", finding->cause);

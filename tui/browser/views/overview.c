@@ -3,6 +3,7 @@
 
 #include "check/pages.h"
 #include "inspect/inspect.h"
+#include "memory/rows.h"
 #include "native/pages.h"
 #include "page/value.h"
 
@@ -21,6 +22,7 @@ static const struct column suspect_columns[] = {
     {"share", "share", FORMAT_SHARE},
     {"share", "", FORMAT_BAR},
     {"growth", "growth", FORMAT_BYTES_DELTA},
+    {"variable", "variable", FORMAT_TEXT},
     {"path", "held by", FORMAT_PATH},
     {"what", "what", FORMAT_TEXT},
     {0},
@@ -169,8 +171,7 @@ static bool add_suspects(struct page *page, const struct session *session,
             value_holding(session->heap, suspect->object,
                           suspect->kind == HEAP_SUSPECT_OBJECT ? 1 : suspect->count,
                           suspect->kind == HEAP_SUSPECT_CHAIN, suspect->retained_bytes, error);
-        json_t *path = values ? value_path_to(session->heap, suspect->object, error) : NULL;
-        if (!path || !value_extend(values, json_pack("{so}", "path", path), error) ||
+        if (!values || !rows_add_path(values, session->heap, suspect->object, error) ||
             (suspect->kind != HEAP_SUSPECT_CROWD &&
              !add_growth(values, session, suspect->object, suspect->retained_bytes, error))) {
             return false;

@@ -2,6 +2,7 @@
 #include "views.h"
 
 #include "inspect/inspect.h"
+#include "memory/rows.h"
 #include "page/value.h"
 
 #include <inttypes.h>
@@ -16,14 +17,6 @@ static const struct column field_columns[] = {
     {"preview", NULL, FORMAT_TEXT},
     {0},
 };
-
-void pane_add_path(struct page *page, const char *lead, json_t *path) {
-    json_auto_t *values = json_pack("{so}", "path", path);
-    struct cell cell;
-    format_cell(&(struct column){"path", NULL, FORMAT_PATH}, values, &cell);
-    page_add_line(page, TONE_PLAIN, NO_LINK, "%s %s", lead, cell.text);
-    page->out_of_memory |= !values;
-}
 
 /* Only once the analysis is done, so that it never starts it. */
 bool page_add_holding(struct page *page, const struct session *session, heap_id object,
@@ -41,16 +34,20 @@ bool page_add_holding(struct page *page, const struct session *session, heap_id 
         page_add_line(page, TONE_WARNING, NO_LINK, "Garbage: no root leads to it.");
         return true;
     }
-    char lead[80];
-    snprintf(lead, sizeof lead, "Retains %s (%.1f%%)%s", format_bytes(retention.bytes).text,
-             100 * (double)retention.bytes / (double)MAX(total, 1U),
-             session->omits_paths ? "" : "; held by");
-    json_t *path = session->omits_paths ? value_or_fail(json_array(), error)
-                                        : value_path_to(session->heap, object, error);
-    if (path) {
-        pane_add_path(page, lead, path);
+    json_auto_t *values = value_or_fail(json_object(), error);
+    struct cell path = {0};
+    if (!values || (!session->omits_paths &&
+                    (!rows_add_path(values, session->heap, object, error) ||
+                     !rows_path_text(json_object_get(values, "path"), &path, error)))) {
+        return false;
     }
-    return path != NULL;
+    const char *variable = json_string_value(json_object_get(values, "variable"));
+    page_add_line(page, TONE_PLAIN, NO_LINK, "Retains %s (%.1f%%)%s%s%s%s",
+                  format_bytes(retention.bytes).text,
+                  100 * (double)retention.bytes / (double)MAX(total, 1U),
+                  path.width > 0 ? "; held by " : "", path.text, variable ? ", in " : "",
+                  variable ? variable : "");
+    return true;
 }
 
 static bool add_fields(struct page *page, struct heap *heap, heap_id object, uint64_t count,

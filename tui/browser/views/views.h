@@ -64,9 +64,6 @@ bool page_add_holding(struct page *page, const struct session *session, heap_id 
 /* Puts a column of retained sizes first in each table, once the analysis has found them. */
 bool page_add_retained(struct page *page, const struct session *session, struct heap_error *error);
 
-/* Takes over `path`, and adds it as a sentence. */
-void pane_add_path(struct page *page, const char *lead, json_t *path);
-
 /* For views with a table "findings", whose rows are the check's, in its order. */
 bool follow_finding(struct view *view, const struct row *row, const struct session *session,
                     struct place *to, struct heap_error *error);
