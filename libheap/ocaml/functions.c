@@ -91,11 +91,17 @@ static void name_anonymous(const struct ocaml_runtime *runtime, const struct dum
 
 static bool locate_call(const struct ocaml_runtime *runtime, const struct ocaml_descriptor *call,
                         struct ocaml_location *out) {
-    if (!ocaml_read_location(runtime, ocaml_debug_record(runtime, call, 0), out)) {
+    if (!ocaml_read_location(runtime, ocaml_debug_record(runtime, call, 0), out) ||
+        out->function[0] == '\0') {
         return false;
     }
+    /* Top-level code that defines nothing bears only the name of its unit. */
+    if (!strchr(out->function, '.')) {
+        size_t length = strlen(out->function);
+        snprintf(out->function + length, sizeof out->function - length, ".entry");
+    }
     ocaml_tidy_scope(out->function);
-    return out->function[0] != '\0';
+    return true;
 }
 
 static bool locate_first_call(struct ocaml_runtime *runtime, const struct dump_symbol *function,
@@ -169,7 +175,7 @@ bool ocaml_name_native_frame(struct heap *heap, heap_addr site, struct heap_fram
     }
     struct ocaml_descriptor call;
     struct ocaml_location location;
-    if (site.raw != frame->pc.raw && ocaml_find_descriptor(runtime, frame->pc, &call) &&
+    if (ocaml_find_descriptor(runtime, frame->pc, &call) &&
         locate_call(runtime, &call, &location)) {
         frame->file = string_pool_intern(&heap->names, location.file);
         frame->line = location.line;

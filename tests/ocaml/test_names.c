@@ -210,9 +210,10 @@ static void roots_and_backtraces_have_the_names_of_the_source(void **state) {
         const char *core = take_core(&child);
         const char *threads = expect_status(0, heapscope("threads", core)).out;
         assert_contains(threads, "  Main.wait (dune__exe__Main.ml:6)");
-        assert_contains(threads, "root Main.wait (dune__exe__Main.ml:6)");
-        assert_contains(threads, "root Stdlib.List.iter (list.ml:");
-        assert_contains(expect_status(0, heapscope("roots", core)).out, " Main.words");
+        const char *roots = expect_status(0, heapscope("roots", core)).out;
+        assert_contains(roots, " Main.wait (dune__exe__Main.ml:6)");
+        assert_contains(roots, " Stdlib.List.iter (list.ml:");
+        assert_contains(roots, " Main.words");
     }
 }
 
