@@ -163,7 +163,11 @@ struct heap *heap_open_process(pid_t pid, const struct heap_options *options,
 }
 
 struct heap *heap_open_self(const struct heap_options *options, struct heap_error *error) {
-    return heap_open_dump(dump_open_self(error), options, error);
+    /* Callers check often, and ruling OCaml out would read the symbols of every library. */
+    struct heap *heap = heap_open_as(&backend_hrt, dump_open_self(error), options, error);
+    return heap || error->code != HEAP_ERROR_UNSUPPORTED
+               ? heap
+               : heap_open_dump(dump_open_self(error), options, error);
 }
 
 void heap_close(struct heap *heap) {
