@@ -17,6 +17,7 @@ bool dump_core_read_segments(struct dump *dump, const struct elf_image *image);
 bool dump_is_compressed(struct dump_span bytes);
 
 /* The descriptor of a private file with no name that holds the core, or -1 on failure. */
-int dump_decompress(struct dump_span bytes, const char *name, struct heap_error *error);
+int dump_decompress(struct dump_span bytes, const char *name, const struct dump_options *options,
+                    struct heap_error *error);
 
 #endif

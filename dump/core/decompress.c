@@ -32,6 +32,7 @@ static const struct format formats[] = {
 
 struct unpacking {
     const char *name;
+    const struct dump_options *options; /* may be NULL */
     const char *directory;
     const struct format *format;
     struct archive *archive;
@@ -179,18 +180,29 @@ static void take_half_step(void *argument) {
     half->cause = errno;
 }
 
+static bool report_progress(const struct unpacking *job, uint64_t total) {
+    const struct dump_options *options = job->options;
+    return !options || !options->progress ||
+           options->progress(options->progress_context, "unpacking", job->size,
+                             dump_max(total, job->size)) ||
+           heap_fail(job->error, HEAP_ERROR_CANCELLED, "cancelled");
+}
+
 static bool unpack(struct unpacking *job) {
     struct dump_span chunk;
     struct elf_image image;
     char name[PATH_MAX];
     dump_format_path(name, "%s, once unpacked,", job->name);
     if (!read_chunk(job, job->buffers, &chunk) ||
-        !dump_core_identify(chunk, name, &image, job->error) || !create_output(job) ||
-        !has_room_for(job, dump_elf_promised_size(&image))) {
+        !dump_core_identify(chunk, name, &image, job->error)) {
+        return false;
+    }
+    uint64_t promised = dump_elf_promised_size(&image);
+    if (!create_output(job) || !has_room_for(job, promised)) {
         return false;
     }
     for (size_t turn = 1; chunk.size > 0; turn ^= 1) {
-        if (!has_room_for(job, job->size + chunk.size)) {
+        if (!has_room_for(job, job->size + chunk.size) || !report_progress(job, promised)) {
             return false;
         }
         struct half_step reading = {job, .buffer = job->buffers + turn * CHUNK_BYTES};
@@ -208,10 +220,12 @@ static bool unpack(struct unpacking *job) {
     return ftruncate(job->output, (off_t)job->size) == 0 || fail_storing(job);
 }
 
-int dump_decompress(struct dump_span bytes, const char *name, struct heap_error *error) {
+int dump_decompress(struct dump_span bytes, const char *name, const struct dump_options *options,
+                    struct heap_error *error) {
     const char *directory = secure_getenv("TMPDIR");
     struct unpacking job = {
         .name = name,
+        .options = options,
         .directory = directory && directory[0] != '\0' ? directory : "/tmp",
         .format = format_of(bytes),
         .archive = archive_read_new(),

@@ -67,7 +67,7 @@ static bool read_file(struct dump *dump, const char *path, const struct dump_opt
         return false;
     }
     if (dump_is_compressed(mapped_bytes(dump)) &&
-        !map_file(dump, dump_decompress(mapped_bytes(dump), path, error), path, error)) {
+        !map_file(dump, dump_decompress(mapped_bytes(dump), path, options, error), path, error)) {
         return false;
     }
     return read_core(dump, mapped_bytes(dump), path, options, error);

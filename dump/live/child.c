@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 /* A thread in the middle of exec or vfork cannot stop, and may be waiting for one that we hold. */
@@ -162,9 +163,23 @@ static bool hold_all_at_exit(struct dump_child *child) {
     return known == child->threads.count || hold_all_at_exit(child);
 }
 
+/* The usual case, which is told without disturbing the other threads. */
+static bool leaves_others_running(const struct dump_child *child, pid_t id) {
+    AUTO_FREE text_buffer call = {0};
+    if (!dump_proc_read(id, "syscall", &call) || strtol(call.items, NULL, 10) != SYS_exit) {
+        return false;
+    }
+    for (size_t i = 0; i < child->threads.count; i++) {
+        if (child->threads.items[i].status == THREAD_RUNNING) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool on_exit_stop(struct dump_child *child, pid_t id, struct dump_child_event *event) {
     unsigned long status;
-    if (child->has_started && !child->is_ending &&
+    if (child->has_started && !child->is_ending && !leaves_others_running(child, id) &&
         ptrace(PTRACE_GETEVENTMSG, id, 0, &status) == 0 && hold_all_at_exit(child)) {
         child->is_ending = true;
         child->status = (int)status;

@@ -142,7 +142,8 @@ static struct dump_options file_options(const struct heap_options *options) {
     if (!options) {
         return (struct dump_options){0};
     }
-    return (struct dump_options){.executable = options->executable, .sysroot = options->sysroot};
+    return (struct dump_options){options->executable, options->sysroot, options->progress,
+                                 options->progress_context};
 }
 
 struct heap *heap_open_file(const char *path, const struct heap_options *options,

@@ -5,15 +5,15 @@ specimen = executable('specimen', 'specimen.c',
 )
 dump_helpers = static_library('dump-helpers', 'helpers.c', dependencies: [testing_dep, dump_dep])
 foreach name : ['cores', 'files', 'live', 'debug']
-  test('dump-' + name,
-    executable('test_' + name, 'test_@0@.c'.format(name),
-      link_with: dump_helpers,
-      dependencies: [testing_dep, dump_dep],
-    ),
-    suite: 'dump',
-    depends: specimen,
-    timeout: 300,
+  program = executable('test_' + name, 'test_@0@.c'.format(name),
+    link_with: dump_helpers,
+    dependencies: [testing_dep, dump_dep],
   )
+  test('dump-' + name, program, suite: 'dump', depends: specimen, timeout: 300)
+  if name == 'debug'
+    test('dump-toolchains', program,
+      args: 'long', suite: ['dump', 'long'], depends: specimen, timeout: 300)
+  endif
 endforeach
 
 patient = executable('patient', 'patient.c',

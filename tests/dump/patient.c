@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define OWN_FRAME __attribute__((noinline))
@@ -114,6 +115,10 @@ static void take_step(const char *step, char *program) {
         while (getchar() == 'c') {
             hrt_collect(mutator, HRT_MAJOR);
         }
+    } else if (strcmp(step, "leave-last") == 0) {
+        on_thread(return_at_once, NULL, false);
+        on_thread(return_at_once, NULL, false);
+        syscall(SYS_exit, 0);
     } else if (strcmp(step, "speak") == 0) {
         puts("spoken");
     } else {

@@ -111,6 +111,14 @@ static void a_run_that_checks_nothing_is_an_error(void **state) {
     expect_status(2, heapscope("run"));
 }
 
+static void the_last_of_the_threads_to_exit_is_checked(void **state) {
+    (void)state;
+    for (int i = 0; i < 5; i++) {
+        json_t *report = run_json(1, scratch_path("core"), PATIENT, "corrupt", "leave-last");
+        assert_string_equal(string_at(report, "verdict"), "corrupt");
+    }
+}
+
 static void exec_is_followed(void **state) {
     (void)state;
     run_json(1, scratch_path("core"), "sh", "-c", "exec \"$0\" corrupt", PATIENT);
@@ -247,6 +255,7 @@ int main(void) {
         cmocka_unit_test(an_output_never_replaces_an_input),
         cmocka_unit_test(a_program_outlives_a_run_that_is_killed),
         cmocka_unit_test(a_run_that_checks_nothing_is_an_error),
+        cmocka_unit_test(the_last_of_the_threads_to_exit_is_checked),
         cmocka_unit_test(exec_is_followed),
         cmocka_unit_test(every_gc_stops_at_the_first_bad_collection),
         cmocka_unit_test(a_crash_is_explained),

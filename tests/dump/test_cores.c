@@ -201,6 +201,20 @@ static void a_core_too_large_to_unpack_is_refused_with_its_size(void **state) {
     assert_contains(refusal_of(packed, NULL), "1152921504606846976 bytes");
 }
 
+static bool cancel_halfway(void *context, const char *activity, uint64_t done, uint64_t total) {
+    assert_string_equal(activity, "unpacking");
+    *(uint64_t *)context = total;
+    return done < total / 2;
+}
+
+static void unpacking_tells_its_progress_and_can_be_cancelled(void **state) {
+    (void)state;
+    uint64_t total = 0;
+    struct dump_options options = {.progress = cancel_halfway, .progress_context = &total};
+    assert_string_equal(refusal_of(compress(capture(), "lz4"), &options), "cancelled");
+    assert_int_equal(total, size_of(capture()));
+}
+
 static void limits_on_unpacking_are_named(void **state) {
     (void)state;
     const char *packed = compress(capture(), "zstd");
@@ -280,6 +294,7 @@ int main(void) {
         cmocka_unit_test(unpacking_leaves_no_file),
         cmocka_unit_test(more_than_65535_segments_are_all_read),
         cmocka_unit_test(a_core_too_large_to_unpack_is_refused_with_its_size),
+        cmocka_unit_test(unpacking_tells_its_progress_and_can_be_cancelled),
         cmocka_unit_test(limits_on_unpacking_are_named),
         cmocka_unit_test(a_path_may_hold_a_newline),
         cmocka_unit_test(other_files_are_named_for_what_they_are),

@@ -451,27 +451,32 @@ static void i386_processes_are_captured(void **state) {
         }                                                                                          \
     }
 
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        COMPILED_BY(names_and_backtraces_are_right, "gcc -g -O0"),
+/* With an argument, runs the long tests: other compilers and other machines. */
+int main(int argc, char **argv) {
+    (void)argv;
+    const struct CMUnitTest quick[] = {
         COMPILED_BY(names_and_backtraces_are_right, "gcc -gdwarf-5 -O2 -gz"),
+        COMPILED_BY(names_are_found_far_from_main, "gcc"),
+        COMPILED_BY(split_dwarf_gives_functions_and_lines, "gcc -g -O2 -gsplit-dwarf"),
+        cmocka_unit_test(what_dwz_shares_between_programs_is_read),
+        cmocka_unit_test(symbols_are_found_by_address),
+        cmocka_unit_test(a_call_through_null_shows_its_caller),
+    };
+    const struct CMUnitTest long_tests[] = {
+        COMPILED_BY(names_and_backtraces_are_right, "gcc -g -O0"),
         COMPILED_BY(names_and_backtraces_are_right,
                     "gcc -gdwarf-4 -O2 -fno-asynchronous-unwind-tables"),
         COMPILED_BY(names_and_backtraces_are_right,
                     "gcc -g -O2 -flto -ffunction-sections -Wl,--gc-sections,-E"),
         COMPILED_BY(names_and_backtraces_are_right, "clang -gdwarf-5 -O2"),
-        COMPILED_BY(names_are_found_far_from_main, "gcc"),
         COMPILED_BY(names_are_found_far_from_main, "clang -gdwarf-5"),
-        COMPILED_BY(split_dwarf_gives_functions_and_lines, "gcc -g -O2 -gsplit-dwarf"),
-        cmocka_unit_test(what_dwz_shares_between_programs_is_read),
         cmocka_unit_test(damaged_dwarf_loses_only_names),
         cmocka_unit_test(a_thread_unwinds_from_any_instruction),
-        cmocka_unit_test(symbols_are_found_by_address),
-        cmocka_unit_test(a_call_through_null_shows_its_caller),
         cmocka_unit_test(aarch64_cores_from_qemu_unwind),
         cmocka_unit_test(aarch64_backtraces_agree_with_eu_stack),
         cmocka_unit_test(big_endian_32_bit_cores_are_read),
         cmocka_unit_test(i386_processes_are_captured),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return argc > 1 ? cmocka_run_group_tests(long_tests, NULL, NULL)
+                    : cmocka_run_group_tests(quick, NULL, NULL);
 }

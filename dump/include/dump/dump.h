@@ -19,6 +19,9 @@ struct dump;
 struct dump_options {
     const char *executable; /* used in place of the one that the dump names; a wrong one fails */
     const char *sysroot;    /* tried before / when looking for files */
+    /* Called now and then while a file is unpacked; false cancels the opening. May be NULL. */
+    bool (*progress)(void *context, const char *activity, uint64_t done, uint64_t total);
+    void *progress_context;
 };
 
 enum dump_kind {
