@@ -178,15 +178,6 @@ static bool find_changes(struct heap_diff *diff) {
     return true;
 }
 
-static struct heap_amount total_of(const kind_census *census) {
-    struct heap_amount total = {0};
-    for (size_t i = 0; i < census->count; i++) {
-        total.objects += census->items[i].amount.objects;
-        total.bytes += census->items[i].amount.bytes;
-    }
-    return total;
-}
-
 bool heap_diff_compare(struct heap_diff *diff, struct heap_comparison *out,
                        struct heap_error *error) {
     if (diff->censuses.count < 2) {
@@ -197,8 +188,8 @@ bool heap_diff_compare(struct heap_diff *diff, struct heap_comparison *out,
         return heap_fail_memory(error);
     }
     *out = (struct heap_comparison){
-        .first = total_of(&diff->censuses.items[0]),
-        .last = total_of(&diff->censuses.items[diff->censuses.count - 1]),
+        .first = kinds_total(&diff->censuses.items[0]),
+        .last = kinds_total(&diff->censuses.items[diff->censuses.count - 1]),
         .changes = diff->changes.items,
         .change_count = diff->changes.count,
     };

@@ -51,9 +51,9 @@ static inline void add_retained(const struct dominators *tree, uint32_t number, 
     }
 }
 
-static inline void set_node(const struct dominators *tree, const uint64_t *states, uint32_t vertex,
-                            uint64_t bytes) {
-    if (graph_state(states, vertex) != VERTEX_VISITED) {
+static inline void set_node(const struct dominators *tree, const struct graph_group *groups,
+                            uint32_t vertex, uint64_t bytes) {
+    if (graph_state(groups, vertex) != VERTEX_VISITED) {
         tree->numbers[vertex] = 0;
         return;
     }
@@ -73,7 +73,7 @@ static bool measure_chunk(void *context, struct chunk chunk, struct heap_error *
     while (objects_next(&cursor, &batch)) {
         objects_measure(work->heap, &batch);
         for (size_t i = 0; i < batch.count; i++) {
-            set_node(&tree, work->graph.states, batch.ids[i], batch.bytes[i]);
+            set_node(&tree, work->graph.groups, batch.ids[i], batch.bytes[i]);
         }
     }
     return true;
@@ -98,7 +98,7 @@ static bool measure_vertices(struct work *work, struct heap_error *error) {
     }
     tree->nodes[0].vertex = HEAP_NO_OBJECT;
     for (uint32_t i = 0; i < work->buffers.bytes.count; i++) {
-        set_node(tree, work->graph.states, object_count + i, work->buffers.bytes.items[i]);
+        set_node(tree, work->graph.groups, object_count + i, work->buffers.bytes.items[i]);
     }
     return chunks_run(pace_start(work->heap, "measuring objects", object_count), measure_chunk,
                       work, error);
@@ -114,6 +114,18 @@ static bool add_up(const struct work *work, struct heap_error *error) {
         }
     }
     return true;
+}
+
+static struct heap_amount count_reachable(const struct work *work) {
+    const struct dominators *tree = work->tree;
+    struct heap_amount amount = {tree->number_count - 1, dominators_retained_at(tree, 0)};
+    for (heap_id buffer = tree->first_buffer; buffer < work->graph.vertex_count; buffer++) {
+        if (dominators_reach(tree, buffer)) {
+            amount.objects--;
+            amount.bytes -= dominators_retained(tree, buffer);
+        }
+    }
+    return amount;
 }
 
 static bool compute(struct heap *heap, struct dominators *tree, struct heap_error *error) {
@@ -137,8 +149,12 @@ static bool compute(struct heap *heap, struct dominators *tree, struct heap_erro
     tree->first_buffer = heap->index.object_count;
     tree->first_unrooted = work.spanning.first_unrooted;
     tree->above = semidominators_find(&work.spanning, tree->numbers, &tree->joins, heap, error);
-    return tree->above && immediate_dominators(tree->above, &work.spanning, heap, error) &&
-           measure_vertices(&work, error) && add_up(&work, error);
+    if (!tree->above || !immediate_dominators(tree->above, &work.spanning, heap, error) ||
+        !measure_vertices(&work, error) || !add_up(&work, error)) {
+        return false;
+    }
+    heap->reachable = count_reachable(&work);
+    return true;
 }
 
 struct dominators *dominators_of(struct heap *heap, struct heap_error *error) {

@@ -1,7 +1,7 @@
 /* Strings are compared by 64-bit hashes. Most are unique, and two sets of bits rule those out. */
 #include "bits.h"
 #include "chunks.h"
-#include "objects.h"
+#include "dominators.h"
 
 #include <heap/leaks.h>
 
@@ -33,6 +33,7 @@ union copies {
 
 struct census {
     const struct heap *heap;
+    const struct dominators *tree;
     struct map by_hash;
     struct lane lanes[CHUNK_LANES];
 };
@@ -48,9 +49,9 @@ static bool hash_chunk(void *context, struct chunk chunk, struct heap_error *err
     struct census *census = context;
     const struct heap *heap = census->heap;
     struct index_cursor cursor =
-        index_cursor(&heap->index, (heap_id)chunk.first, (heap_id)chunk.end, true);
+        index_cursor(&heap->index, (heap_id)chunk.first, (heap_id)chunk.end, false);
     struct object_batch batch;
-    while (objects_next(&cursor, &batch)) {
+    while (dominators_next_reachable(census->tree, &cursor, &batch)) {
         objects_find_texts(heap, &batch);
         for (size_t i = 0; i < batch.count; i++) {
             struct dump_span contents = batch.texts[i];
@@ -140,9 +141,10 @@ static void rank(const struct heap *heap, union copies copies, struct heap_dupli
 bool heap_duplicate_strings(struct heap *heap, struct heap_duplicates *out,
                             struct heap_error *error) {
     *out = (struct heap_duplicates){0};
-    CLEANUP(census_deinit) struct census census = {.heap = heap};
+    CLEANUP(census_deinit)
+    struct census census = {.heap = heap, .tree = dominators_of(heap, error)};
     struct pace pace = pace_start(heap, "reading strings", heap->index.object_count);
-    if (!heap_trace(heap, error) || !chunks_run(pace, hash_chunk, &census, error) ||
+    if (!census.tree || !chunks_run(pace, hash_chunk, &census, error) ||
         !count_copies(&census, error)) {
         return false;
     }

@@ -13,8 +13,7 @@ struct build {
 /* Takes edges in order of their holders. */
 struct writer {
     uint32_t *heads;
-    uint64_t *states;
-    struct graph_guide *guides;
+    struct graph_group *groups;
     struct graph_lane lane;
     uint32_t lane_flag;
     heap_id holder;
@@ -26,13 +25,13 @@ static inline void finish_holder(struct writer *writer) {
     uint32_t *last = &lane->targets[lane->count - 1];
     bool is_single = lane->count - writer->first == 1;
     writer->heads[writer->holder] = is_single ? *last : (uint32_t)writer->first | writer->lane_flag;
-    graph_set_state(writer->states, writer->holder,
+    graph_set_state(writer->groups, writer->holder,
                     is_single ? VERTEX_ONE_EDGE : VERTEX_MANY_EDGES);
     *last |= GRAPH_FLAG;
     lane->count -= is_single;
-    struct graph_guide *guide = &writer->guides[writer->holder / GRAPH_GUIDE_SPAN];
-    guide->edge_count += (uint32_t)(lane->count - writer->first);
-    guide->place = ((uint32_t)lane->count - guide->edge_count) | writer->lane_flag;
+    struct graph_group *group = &writer->groups[writer->holder / GRAPH_GROUP_SPAN];
+    group->edge_count += (uint32_t)(lane->count - writer->first);
+    group->place = ((uint32_t)lane->count - group->edge_count) | writer->lane_flag;
     writer->first = lane->count;
 }
 
@@ -125,8 +124,7 @@ static bool write_chunk(void *context, struct chunk chunk, struct heap_error *er
     struct graph_lane *lane = &build->graph->lanes[chunk.lane];
     struct writer writer = {
         .heads = build->graph->heads,
-        .states = build->graph->states,
-        .guides = build->graph->guides,
+        .groups = build->graph->groups,
         .lane = *lane,
         .lane_flag = chunk.lane == 0 ? 0 : GRAPH_FLAG,
         .first = lane->count,
@@ -144,10 +142,9 @@ bool graph_build(struct graph *graph, const struct heap *heap, const struct buff
     uint32_t object_count = heap->index.object_count;
     *graph = (struct graph){.vertex_count = object_count + (uint32_t)buffers->bytes.count};
     graph->heads = pages_allocate(graph->vertex_count, sizeof *graph->heads);
-    graph->states = pages_allocate(graph->vertex_count / 32 + 1, sizeof *graph->states);
-    graph->guides =
-        pages_allocate(graph->vertex_count / GRAPH_GUIDE_SPAN + 1, sizeof *graph->guides);
-    bool allocated = graph->heads && graph->states && graph->guides;
+    graph->groups =
+        pages_allocate(graph->vertex_count / GRAPH_GROUP_SPAN + 1, sizeof *graph->groups);
+    bool allocated = graph->heads && graph->groups;
     for (unsigned lane = 0; lane < CHUNK_LANES; lane++) {
         graph->lanes[lane].capacity = object_count;
         graph->lanes[lane].targets = pages_allocate(object_count, sizeof(uint32_t));
@@ -162,7 +159,6 @@ bool graph_build(struct graph *graph, const struct heap *heap, const struct buff
 }
 
 void graph_drop_edges(struct graph *graph) {
-    pages_free(TAKE(graph->guides));
     for (unsigned lane = 0; lane < CHUNK_LANES; lane++) {
         pages_free(TAKE(graph->lanes[lane].targets));
     }
@@ -171,5 +167,5 @@ void graph_drop_edges(struct graph *graph) {
 void graph_deinit(struct graph *graph) {
     graph_drop_edges(graph);
     pages_free(TAKE(graph->heads));
-    pages_free(TAKE(graph->states));
+    pages_free(TAKE(graph->groups));
 }

@@ -12,7 +12,7 @@
 #define GRAPH_FLAG (UINT32_C(1) << 31)
 #define GRAPH_MAX_VERTICES (GRAPH_FLAG - 2)
 
-/* Two bits a vertex, so that most steps of the search are decided from the cache. */
+/* Two bits a vertex. */
 enum vertex_state {
     VERTEX_LEAF,
     VERTEX_ONE_EDGE,   /* its head is the target */
@@ -27,21 +27,21 @@ struct graph_lane {
     uint64_t edge_count; /* with those that are kept in heads */
 };
 
-/* Where the edges of a run of vertices lie, so that they can be fetched along with a head. */
-struct graph_guide {
-    uint32_t place;
-    uint32_t edge_count;
+enum {
+    GRAPH_GROUP_SPAN = 32
 };
 
-enum {
-    GRAPH_GUIDE_SPAN = 64
+/* A run of vertices. Knowing roughly where their edges lie lets those be fetched with a head. */
+struct graph_group {
+    uint64_t states;
+    uint32_t place;
+    uint32_t edge_count;
 };
 
 struct graph {
     uint32_t vertex_count;
     uint32_t *heads;
-    uint64_t *states;
-    struct graph_guide *guides;
+    struct graph_group *groups;
     struct graph_lane lanes[CHUNK_LANES];
 };
 
@@ -51,13 +51,15 @@ bool graph_build(struct graph *graph, const struct heap *heap, const struct buff
 void graph_drop_edges(struct graph *graph);
 void graph_deinit(struct graph *graph);
 
-static inline enum vertex_state graph_state(const uint64_t *states, uint32_t vertex) {
-    return (enum vertex_state)(states[vertex / 32] >> (vertex % 32 * 2) & 3);
+static inline enum vertex_state graph_state(const struct graph_group *groups, uint32_t vertex) {
+    uint64_t states = groups[vertex / GRAPH_GROUP_SPAN].states;
+    return (enum vertex_state)(states >> (vertex % GRAPH_GROUP_SPAN * 2) & 3);
 }
 
 /* Only ever from VERTEX_LEAF, or to VERTEX_VISITED. */
-static inline void graph_set_state(uint64_t *states, uint32_t vertex, enum vertex_state state) {
-    states[vertex / 32] |= (uint64_t)state << (vertex % 32 * 2);
+static inline void graph_set_state(struct graph_group *groups, uint32_t vertex,
+                                   enum vertex_state state) {
+    groups[vertex / GRAPH_GROUP_SPAN].states |= (uint64_t)state << (vertex % GRAPH_GROUP_SPAN * 2);
 }
 
 #endif

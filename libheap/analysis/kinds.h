@@ -49,6 +49,8 @@ struct kind_amount {
 /* By kind, as far as there were kinds when it was taken. */
 typedef VECTOR(struct kind_amount) kind_census;
 
+struct heap_amount kinds_total(const kind_census *census);
+
 /* Counts the reachable objects into a zeroed census. Release its items even on failure. */
 bool kinds_count(struct kinds *kinds, struct heap *heap, kind_census *census,
                  struct heap_error *error);

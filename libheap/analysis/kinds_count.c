@@ -248,6 +248,15 @@ static void count_buffers(const struct counter *counter) {
     }
 }
 
+struct heap_amount kinds_total(const kind_census *census) {
+    struct heap_amount total = {0};
+    for (size_t i = 0; i < census->count; i++) {
+        total.objects += census->items[i].amount.objects;
+        total.bytes += census->items[i].amount.bytes;
+    }
+    return total;
+}
+
 bool kinds_count(struct kinds *kinds, struct heap *heap, kind_census *census,
                  struct heap_error *error) {
     if (!links_settle_ephemerons(heap, error) || !heap_find_externals(heap, error)) {
@@ -272,6 +281,7 @@ bool kinds_count(struct kinds *kinds, struct heap *heap, kind_census *census,
         !count_static_data(&counter, error)) {
         return false;
     }
+    heap->reachable = kinds_total(census);
     if (has_buffers) {
         count_buffers(&counter);
     }

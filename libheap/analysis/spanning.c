@@ -4,7 +4,7 @@
 #include "objects.h"
 
 enum {
-    FETCH_MARGIN = 32, /* bytes by which a guide may err */
+    FETCH_MARGIN = 32, /* bytes by which a group may misplace a vertex's edges */
     SLICE = 32,        /* edges taken from one vertex at a time */
 };
 
@@ -18,8 +18,7 @@ struct pending {
 /* Kept in locals by the search, where no store can alias it. */
 struct walker {
     uint32_t *heads;
-    uint64_t *states;
-    const struct graph_guide *guides;
+    struct graph_group *groups;
     const uint32_t *lanes[CHUNK_LANES];
     uint64_t *shape;
     struct edge *next_other;
@@ -30,7 +29,7 @@ struct walker {
 static inline uint32_t visit(struct walker *walker, uint32_t vertex, uint32_t depth) {
     uint32_t number = walker->count++;
     walker->heads[vertex] = number;
-    graph_set_state(walker->states, vertex, VERTEX_VISITED);
+    graph_set_state(walker->groups, vertex, VERTEX_VISITED);
     bits_set(walker->shape, 2 * (uint64_t)number - depth);
     return number;
 }
@@ -42,10 +41,10 @@ static inline const uint32_t *edges_at(const struct walker *walker, uint32_t pla
 /* Always inlined, or gcc takes it for a function with no effect and drops the call. */
 __attribute__((always_inline)) static inline void fetch_vertex(const struct walker *walker,
                                                                uint32_t vertex) {
-    struct graph_guide guide = walker->guides[vertex / GRAPH_GUIDE_SPAN];
-    const uint32_t *likely = edges_at(walker, guide.place) + (uint64_t)guide.edge_count *
-                                                                 (vertex % GRAPH_GUIDE_SPAN) /
-                                                                 GRAPH_GUIDE_SPAN;
+    const struct graph_group *group = &walker->groups[vertex / GRAPH_GROUP_SPAN];
+    const uint32_t *likely = edges_at(walker, group->place) + (uint64_t)group->edge_count *
+                                                                  (vertex % GRAPH_GROUP_SPAN) /
+                                                                  GRAPH_GROUP_SPAN;
     __builtin_prefetch(&walker->heads[vertex]);
     __builtin_prefetch((const void *)((uintptr_t)likely - FETCH_MARGIN));
     __builtin_prefetch((const void *)((uintptr_t)likely + FETCH_MARGIN));
@@ -53,7 +52,7 @@ __attribute__((always_inline)) static inline void fetch_vertex(const struct walk
 
 /* Whatever needs no descent is settled now, which keeps the stack short. */
 static inline void take_edge(struct walker *walker, struct pending edge) {
-    enum vertex_state state = graph_state(walker->states, edge.to);
+    enum vertex_state state = graph_state(walker->groups, edge.to);
     if (state == VERTEX_VISITED) {
         *walker->next_other++ = (struct edge){edge.from, edge.to};
     } else if (state == VERTEX_LEAF) {
@@ -67,6 +66,13 @@ static inline void take_edge(struct walker *walker, struct pending edge) {
 static inline void take_slice(struct walker *walker, uint32_t place, uint32_t from,
                               uint32_t depth) {
     const uint32_t *targets = edges_at(walker, place);
+    /* The branches in take_edge would keep these misses from overlapping. */
+    for (uint32_t i = 0; i < SLICE; i++) {
+        __builtin_prefetch(&walker->groups[targets[i] % GRAPH_FLAG / GRAPH_GROUP_SPAN]);
+        if (targets[i] & GRAPH_FLAG) {
+            break;
+        }
+    }
     for (uint32_t i = 0; i < SLICE; i++) {
         take_edge(walker, (struct pending){targets[i] % GRAPH_FLAG, from, depth});
         if (targets[i] & GRAPH_FLAG) {
@@ -87,7 +93,7 @@ static inline void follow(struct walker *walker, struct pending edge) {
         take_slice(walker, edge.to, edge.from, edge.depth % GRAPH_FLAG);
         return;
     }
-    enum vertex_state state = graph_state(walker->states, edge.to);
+    enum vertex_state state = graph_state(walker->groups, edge.to);
     if (state == VERTEX_VISITED) {
         *walker->next_other++ = (struct edge){edge.from, edge.to};
         return;
@@ -155,7 +161,7 @@ static void add_static_data(struct walker *walker, const struct heap *heap) {
     for (size_t i = 0; i < heap->index.areas.count; i++) {
         struct id_range immortal = objects_immortal_in(heap, &heap->index.areas.items[i]);
         for (heap_id object = immortal.first; object < immortal.end; object++) {
-            if (graph_state(walker->states, object) == VERTEX_VISITED) {
+            if (graph_state(walker->groups, object) == VERTEX_VISITED) {
                 *walker->next_other++ = (struct edge){0, object};
             } else {
                 visit(walker, object, 1);
@@ -180,8 +186,7 @@ bool spanning_search(struct spanning *spanning, struct graph *graph, const struc
     }
     struct walker walker = {
         .heads = graph->heads,
-        .states = graph->states,
-        .guides = graph->guides,
+        .groups = graph->groups,
         .lanes = {graph->lanes[0].targets, graph->lanes[1].targets},
         .shape = spanning->shape,
         .next_other = spanning->others,

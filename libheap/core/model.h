@@ -95,6 +95,8 @@ struct heap {
 
     id_vector flagged_holders; /* while rules run: reachable, and flagged by their scan; sorted */
 
+    struct heap_amount reachable; /* left by any analysis that has counted it; otherwise 0 */
+
     struct attachment attachments[ATTACHMENT_COUNT];
 };
 

@@ -90,36 +90,55 @@ static uint64_t difference_or_zero(uint64_t whole, uint64_t part) {
     return whole > part ? whole - part : 0;
 }
 
-bool heap_summarize(struct heap *heap, struct heap_summary *out, struct heap_error *error) {
-    if (!heap_trace(heap, error) || !heap_find_externals(heap, error)) {
+/* Fills in all that follows from out->reachable. */
+static bool add_up(struct heap *heap, struct heap_summary *out, struct heap_error *error) {
+    if (!heap_find_externals(heap, error)) {
         return false;
     }
-    *out = (struct heap_summary){.space_count = heap->space_count};
     uint64_t capacity[HEAP_MAX_SPACES] = {0};
     for (size_t i = 0; i < heap->index.areas.count; i++) {
         const struct area *area = &heap->index.areas.items[i];
         capacity[area->space] += area->saved.size;
     }
-    find_reachable(heap, out->spaces);
+    struct heap_amount all = {0};
+    out->space_count = heap->space_count;
     out->free_bytes = heap->idle_bytes;
     for (size_t i = 0; i < heap->space_count; i++) {
         struct heap_space *space = &out->spaces[i];
         space->name = heap->spaces[i].name;
         space->all = heap->spaces[i].all;
-        out->reachable.objects += space->reachable.objects;
-        out->reachable.bytes += space->reachable.bytes;
-        out->unreachable.objects +=
-            difference_or_zero(space->all.objects, space->reachable.objects);
-        out->unreachable.bytes += difference_or_zero(space->all.bytes, space->reachable.bytes);
+        all.objects += space->all.objects;
+        all.bytes += space->all.bytes;
         /* What lies between static objects is the program's data, and can hold no others. */
         if (!(heap->immortal_spaces >> i & 1)) {
             out->free_bytes += difference_or_zero(capacity[i], space->all.bytes);
         }
     }
+    out->unreachable.objects = difference_or_zero(all.objects, out->reachable.objects);
+    out->unreachable.bytes = difference_or_zero(all.bytes, out->reachable.bytes);
     out->external_bytes = external_bytes(heap);
     out->held_bytes =
         out->reachable.bytes + out->unreachable.bytes + out->free_bytes + out->external_bytes;
     return true;
+}
+
+bool heap_summarize(struct heap *heap, struct heap_summary *out, struct heap_error *error) {
+    if (!heap_trace(heap, error)) {
+        return false;
+    }
+    *out = (struct heap_summary){0};
+    find_reachable(heap, out->spaces);
+    for (size_t i = 0; i < heap->space_count; i++) {
+        out->reachable.objects += out->spaces[i].reachable.objects;
+        out->reachable.bytes += out->spaces[i].reachable.bytes;
+    }
+    return add_up(heap, out, error);
+}
+
+bool heap_summarize_totals(struct heap *heap, struct heap_summary *out, struct heap_error *error) {
+    *out = (struct heap_summary){.reachable = heap->reachable};
+    return heap->reachable.objects > 0 ? add_up(heap, out, error)
+                                       : heap_summarize(heap, out, error);
 }
 
 bool heap_reachable_from(struct heap *heap, heap_id object, struct heap_amount *out,

@@ -5,6 +5,8 @@
 #include "support/scratch.h"
 #include "support/testing.h"
 
+#include <heap/diff.h>
+
 #include <heap/retained.h>
 
 enum {
@@ -144,6 +146,15 @@ static void check_path(struct heap *heap, heap_id object, int depth) {
     heap_path_deinit(&path);
 }
 
+static void check_totals(struct heap *heap) {
+    struct heap_summary counted;
+    struct heap_summary traced;
+    succeed(heap_summarize_totals, heap, &counted);
+    succeed(heap_summarize, heap, &traced);
+    assert_memory_equal(&counted.reachable, &traced.reachable, sizeof traced.reachable);
+    assert_int_equal(counted.held_bytes, traced.held_bytes);
+}
+
 static void check_graph(uint64_t seed) {
     static struct sketch sketch;
     struct heap *heap = draw(&sketch, seed);
@@ -186,6 +197,13 @@ static void check_graph(uint64_t seed) {
                       (size_t)retained[i], (int)nearest[i]);
         }
     }
+    check_totals(heap);
+    struct heap_error error;
+    struct heap_diff *diff = heap_diff_create(&error);
+    require(diff);
+    succeed(heap_diff_add, diff, heap);
+    check_totals(heap);
+    heap_diff_destroy(diff);
     heap_close(heap);
 }
 

@@ -166,7 +166,7 @@ static bool add_target(struct page *page, struct heap_diff *diff,
     struct heap *heap = target_open(invocation->targets.items[index], &options, error);
     struct heap_summary summary;
     bool is_added =
-        heap && heap_summarize(heap, &summary, error) && heap_diff_add(diff, heap, error);
+        heap && heap_diff_add(diff, heap, error) && heap_summarize_totals(heap, &summary, error);
     uint64_t missing = heap ? heap_info(heap).missing_bytes : 0;
     heap_close(heap);
     if (!is_added) {

@@ -301,7 +301,7 @@ static bool add_dead_regions(struct page *page, struct heap *heap, struct heap_e
 /* A process that only has garbage to collect looks, from outside, like one that leaks. */
 static bool add_balance(struct page *page, struct heap *heap, struct heap_error *error) {
     struct heap_summary summary;
-    if (!heap_summarize(heap, &summary, error)) {
+    if (!heap_summarize_totals(heap, &summary, error)) {
         return false;
     }
     page_add_facts(page, rows_balance(&summary));

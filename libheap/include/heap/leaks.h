@@ -62,7 +62,7 @@ struct heap_duplicates {
     uint64_t wasted_bytes; /* by all, listed or not */
 };
 
-/* Reachable strings with the same contents. */
+/* Reachable strings with the same contents. It needs the dominator tree. */
 bool heap_duplicate_strings(struct heap *heap, struct heap_duplicates *out,
                             struct heap_error *error);
 

@@ -30,6 +30,10 @@ struct heap_summary {
 
 bool heap_summarize(struct heap *heap, struct heap_summary *out, struct heap_error *error);
 
+/* The same without what is reachable in each space, and immediate after retained sizes or a diff.
+ */
+bool heap_summarize_totals(struct heap *heap, struct heap_summary *out, struct heap_error *error);
+
 HEAP_API_END
 
 #endif
