@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# dumps.sh BUILD_DIR [PART...]: figures are medians of interleaved rounds, and ratios to the first.
+# dumps.sh BUILD_DIR [PART...]: figures are medians of several rounds, and ratios to the first.
 #   pauses_hrt, pauses_ocaml   a capture's pause beside gcore's, as the target feels them
 #   small, large, stacks       commands beside gdb: small dumps, much DWARF, many and deep threads
 #   compressed                 opening a compressed core beside the bare decompressor
@@ -46,14 +46,17 @@ compare_pauses() {
     local pid round
     coproc stopwatch { exec "${@:2}"; }
     pid=$!
+    # gcore goes last, since it faults in the pages that the target had left untouched.
+    for ((round = 0; round < ${ROUNDS:-5}; round++)); do
+        pause_of capture "$heapscope" capture --pid "$pid" -o "$scratch/core"
+    done >"$scratch/ours"
     for ((round = 0; round < ${ROUNDS:-5}; round++)); do
         pause_of gcore gcore -o "$scratch/core" "$pid"
-        pause_of capture "$heapscope" capture --pid "$pid" -o "$scratch/core"
-    done >"$scratch/times"
+    done >"$scratch/theirs"
     kill "$pid"
     wait "$pid" || true
     echo "Pause of $1"
-    medians <"$scratch/times"
+    cat "$scratch/theirs" "$scratch/ours" | medians
 }
 
 pauses_hrt() {

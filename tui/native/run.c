@@ -154,7 +154,7 @@ static void add_ending(struct page *page, const struct session *session) {
                       WTERMSIG(status), strsignal(WTERMSIG(status)));
     } else {
         page_add_line(page, TONE_BAD, NO_LINK,
-                      "%s was stopped at its first bad heap, with %s collections begun.",
+                      "%s was stopped at its first bad heap; collections begun: %s.",
                       session->program, format_count(heap_info(session->heap).collections).text);
     }
     if (!exited || status != 0) {
