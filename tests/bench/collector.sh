@@ -6,6 +6,7 @@ export LC_ALL=C
 build=$1
 shift
 programs=$build/tests/bench/collector
+our_trees="$build/tests/bench/binary-trees|20"
 rounds=${ROUNDS:-5}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -21,7 +22,7 @@ measure() {
     fi
 }
 
-# compare TITLE LABEL=COMMAND...: each row is a program's run of median time, against the first's.
+# compare TITLE LABEL=COMMAND...: each row is a program's fastest run, against the first's.
 compare() {
     local title=$1 round entry command
     shift
@@ -31,11 +32,16 @@ compare() {
             IFS='|' read -ra command <<<"${entry#*=}"
             measure "${entry%%=*}" "${command[@]}"
         done
-    done | awk -f "$(dirname "$0")/collector/medians.awk"
+    done | awk -f "$(dirname "$0")/collector/fastest.awk"
 }
 
 trees() {
-    local ours="$build/tests/bench/binary-trees|20" ocaml=()
+    compare "binary-trees 20 in 288 MiB" "arena=$programs/trees-arena|20|288" "hrt=$our_trees|288" \
+        "hrt-regions=$our_trees|288|--regions" "hrt-192MiB=$our_trees|192"
+}
+
+peers() {
+    local ocaml=()
     if command -v ocamlopt >/dev/null; then
         cp "$(dirname "$0")/collector/trees.ml" "$scratch"
         (cd "$scratch" && ocamlopt -O3 -unsafe -w -a trees.ml -o trees-ocaml 2>/dev/null)
@@ -44,8 +50,7 @@ trees() {
     else
         echo "ocamlopt is missing, so OCaml is left out"
     fi
-    compare "binary-trees 20 in 288 MiB" "arena=$programs/trees-arena|20|288" "hrt=$ours|288" \
-        "hrt-regions=$ours|288|--regions" "hrt-192MiB=$ours|192" \
+    compare "binary-trees 20 in 288 MiB, on other collectors" "hrt=$our_trees|288" \
         "boehm=$programs/trees-boehm|20|288" "boehm-tuned=$programs/trees-boehm-tuned|20|288" \
         "malloc=$programs/trees-malloc|20|288" "${ocaml[@]}"
 }
@@ -87,16 +92,18 @@ if ! ninja -C "$build" tests/bench/collector/{trees,workloads}-boehm{,-tuned} >"
     exit 1
 fi
 
-(($#)) || set -- trees gcbench graph cache fragment threads snapshot instruments operations
+(($#)) ||
+    set -- trees peers gcbench graph cache fragment{,-tight} threads snapshot instruments operations
 for name in "$@"; do
-    # Each heap is three times what the workload keeps alive. GCBench also runs at twice, and
-    # fragment in a heap that Boehm's collector can manage with.
+    # A heap is three times what the workload keeps alive. GCBench also runs at twice, and fragment
+    # at four times, which Boehm's collector needs.
     case $name in
-    trees | instruments) "$name" ;;
+    trees | peers | instruments) "$name" ;;
     gcbench) workload gcbench 48 && workload gcbench 32 ;;
     graph) workload graph 138 ;;
     cache) workload cache 102 ;;
-    fragment) workload fragment 90 && workload fragment 120 ;;
+    fragment) workload fragment 120 ;;
+    fragment-tight) workload fragment 90 ;;
     threads) workload threads 120 ;;
     snapshot)
         HRT_OPTIONS=attach "$programs/snapshot-pause" "$scratch/core"

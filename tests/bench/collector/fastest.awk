@@ -1,4 +1,4 @@
-# Reads lines of "LABEL key=value...", and prints each label's run of median time.
+# Reads lines of "LABEL key=value...", and prints each label's fastest run: noise only adds time.
 {
     if (!($1 in runs)) {
         labels[++label_count] = $1
@@ -12,17 +12,12 @@
     failed[$1] += value[$1, run, "failed"]
 }
 
-function median_run(label,    run, other, faster) {
-    for (run = 1; run < runs[label]; run++) {
-        faster = 0
-        for (other = 1; other <= runs[label]; other++) {
-            faster += seconds[label, other] < seconds[label, run]
-        }
-        if (faster == int(runs[label] / 2)) {
-            break
-        }
+function fastest_run(label,    run, best) {
+    best = 1
+    for (run = 2; run <= runs[label]; run++) {
+        best = seconds[label, run] < seconds[label, best] ? run : best
     }
-    return run
+    return best
 }
 
 END {
@@ -35,7 +30,7 @@ END {
             status = status || label ~ /^hrt/
             continue
         }
-        run = median_run(label)
+        run = fastest_run(label)
         if (!baseline) {
             baseline = seconds[label, run]
             checksum = value[label, run, "checksum"]
