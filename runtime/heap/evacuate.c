@@ -179,11 +179,9 @@ void *hrt_evacuation_copy(const void *object) {
         target.end = start + DECODE_BLOCK_BYTES;
     }
     target.cursor = start + bytes;
-    void *copy = memcpy((void *)start, object, bytes);
     if (hrt_instrument(options.sites)) {
-        *hrt_site_of(copy) = *hrt_site_of(object);
+        *hrt_site_of((void *)start) = *hrt_site_of(object);
     }
     hrt_descriptor.statistics.evacuated_bytes += bytes;
-    hrt_order_stores();
-    return copy;
+    return memcpy((void *)start, object, bytes);
 }

@@ -33,7 +33,10 @@ struct hrt_heap {
     unsigned failed_snapshots; /* changed atomically, without the lock */
 };
 
-extern struct hrt_heap hrt_heap;
+/* Said of a declaration, this lets busy paths reach the variable without the offset table. */
+#define HRT_HIDDEN __attribute__((visibility("hidden")))
+
+extern HRT_HIDDEN struct hrt_heap hrt_heap;
 
 /* Tests for an instrument on a busy path. A benchmark leaves the tests out to learn their cost. */
 #ifdef HRT_WITHOUT_INSTRUMENTS

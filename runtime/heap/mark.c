@@ -88,6 +88,7 @@ DECODE_INLINE void finish_move(struct marker *marker) {
         copy = forwarded_to(move.object);
     } else if (!hrt_bit_test(marker->marks, (uintptr_t)move.object - marker->base)) {
         copy = hrt_evacuation_copy(move.object);
+        hrt_order_stores();
         reach_carefully(marker, move.object, copy);
         if (copy) {
             decode_forward(move.object, copy);

@@ -28,8 +28,8 @@ struct hrt_type_info {
 
 /* Types are entered by number and by tag. Entries never change or move once they are set, so they
  * are read without the lock. */
-extern struct hrt_type_info *hrt_type_infos[DECODE_TAG_MASK + 1];
-extern struct decode_scheme hrt_schemes[DECODE_MAX_SCHEMES];
+extern HRT_HIDDEN struct hrt_type_info *hrt_type_infos[DECODE_TAG_MASK + 1];
+extern HRT_HIDDEN struct decode_scheme hrt_schemes[DECODE_MAX_SCHEMES];
 
 /* By the first word of an object; NULL if that is no header of ours. */
 static inline const struct hrt_type_info *hrt_type_info_of(uintptr_t first) {

@@ -5,7 +5,7 @@
 #include "heap/heap.h"
 
 /* How many ephemerons wait for a key that has not been reached. */
-extern size_t hrt_weak_waiter_count;
+extern HRT_HIDDEN size_t hrt_weak_waiter_count;
 
 static inline bool hrt_weak_has_waiters(void) {
     return hrt_weak_waiter_count > 0;

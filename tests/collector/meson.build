@@ -52,11 +52,14 @@ test('collector-moments', test_moments,
   timeout: 300,
 )
 
-test('collector-random-1000', collector_tests['random'],
-  args: '1000',
-  suite: ['collector', 'long'],
-  timeout: 900,
-)
+# Under a sanitizer the validator would make this take many minutes.
+if get_option('b_sanitize') == 'none'
+  test('collector-random-1000', collector_tests['random'],
+    args: '1000',
+    suite: ['collector', 'long'],
+    timeout: 900,
+  )
+endif
 test('collector-moments-200', test_moments,
   args: '200',
   depends: [heapscope, subjects],
