@@ -84,7 +84,7 @@ bool budget_allows(const struct heap *heap, uint64_t bytes, struct heap_error *e
         if (left[i] < bytes) {
             return heap_fail(error, HEAP_ERROR_MEMORY,
                              "not enough memory: retained sizes for %" PRIu32
-                             " objects need about %" PRIu64 " MiB, and %" PRIu64
+                             " objects need about %" PRIu64 " MiB more, and %" PRIu64
                              " MiB is available",
                              heap->index.object_count, bytes / MIB + 1, left[i] / MIB);
         }
@@ -93,7 +93,7 @@ bool budget_allows(const struct heap *heap, uint64_t bytes, struct heap_error *e
 }
 
 void budget_explain(const struct heap *heap, uint64_t bytes, struct heap_error *error) {
-    if (error->code == HEAP_ERROR_MEMORY) {
+    if (error->code == HEAP_ERROR_MEMORY && !strstr(error->message, " MiB")) {
         heap_error_set(error, HEAP_ERROR_MEMORY,
                        "out of memory: retained sizes for %" PRIu32 " objects need %" PRIu64
                        " MiB or more",

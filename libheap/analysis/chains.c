@@ -21,7 +21,6 @@ struct member {
 struct follower {
     struct heap *heap;
     const struct dominators *tree;
-    const struct extent *extent;
     const char *type; /* of the cells */
     /* The way from one cell to the next, which the first link sets for all. */
     size_t hop_count;
@@ -49,12 +48,13 @@ static void find_offspring(struct follower *follower, heap_id parent, struct obj
     heap->backend->scan(heap, batch);
     out->count = 0;
     for (size_t i = 0; batch->target_count <= SCAN_OBJECTS && i < batch->target_count; i++) {
-        uint64_t position = heap_locate(heap, &batch->targets[i], &follower->extent);
+        const struct extent *extent;
+        uint64_t position = heap_locate(heap, &batch->targets[i], &extent);
         if (position == INDEX_NOWHERE) {
             continue;
         }
         out->ids[out->count] = index_rank(&heap->index, position);
-        out->refs[out->count] = index_ref_in(follower->extent, batch->targets[i]);
+        out->refs[out->count] = index_ref_in(extent, batch->targets[i]);
         out->count += dominators_parent(follower->tree, out->ids[out->count]) == parent;
     }
     if (!heap->backend->name_types(heap, out->refs, out->count, out->types)) {
@@ -224,7 +224,6 @@ bool chains_follow(struct heap *heap, struct dominators *tree, heap_id head, uin
     struct follower follower = {
         .heap = heap,
         .tree = tree,
-        .extent = heap->index.extents.items,
         .type = objects_type_of(heap, first.ref),
     };
     if (!follower.type) {

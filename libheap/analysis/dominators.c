@@ -144,6 +144,10 @@ static bool compute(struct heap *heap, struct dominators *tree, struct heap_erro
         return false;
     }
     graph_drop_edges(&work.graph);
+    /* These edges are about to be copied, and in a dense heap they outweigh all else. */
+    if (!budget_allows(heap, work.spanning.other_count * sizeof(struct edge), error)) {
+        return false;
+    }
     tree->numbers = TAKE(work.graph.heads);
     tree->number_count = work.spanning.count;
     tree->first_buffer = heap->index.object_count;

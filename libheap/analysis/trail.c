@@ -45,7 +45,7 @@ static bool index_slots(struct trail *trail, heap_id holder, struct object_words
             return false;
         }
     }
-    const struct extent *extent = index->extents.items;
+    const struct extent *extent;
     for (uint64_t slot = 0; slot < words.count && slot < UINT32_MAX; slot++) {
         uint64_t word = links_word_at(words, slot);
         heap_addr target = decode_tagref64_is_ref(word)

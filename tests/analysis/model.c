@@ -4,6 +4,7 @@
 #include "support/scratch.h"
 #include "support/testing.h"
 
+#include <link.h>
 #include <stdio.h>
 
 enum {
@@ -12,8 +13,16 @@ enum {
     MOST_EXTERNALS = 64,
 };
 
+/* The least that makes a core file of the words, at their own addresses. */
+struct core {
+    ElfW(Ehdr) header;
+    ElfW(Phdr) segment;
+    uint64_t words[];
+};
+
 /* An object is a header, of its field count and type, and then its fields. */
 struct model {
+    struct core *core;
     uint64_t *words;
     size_t word_count;
     size_t most_words;
@@ -35,7 +44,8 @@ static const struct model *being_opened;
 
 struct model *model_create(size_t most_words) {
     struct model *model = keep(calloc(1, sizeof *model));
-    model->words = keep(calloc(most_words, sizeof *model->words));
+    model->core = keep(calloc(1, sizeof *model->core + most_words * sizeof *model->words));
+    model->words = model->core->words;
     model->objects = keep(calloc(most_words, sizeof *model->objects));
     model->most_words = most_words;
     return model;
@@ -264,6 +274,31 @@ static bool describe_root(struct heap *heap, const struct root *root, struct hea
     return out->name != NULL;
 }
 
+static struct dump *open_core(const struct model *model, struct heap_error *error) {
+    extern const ElfW(Ehdr) __ehdr_start; /* NOLINT: the linker's name for our own header */
+    struct core *core = model->core;
+    size_t size = model->word_count * sizeof *model->words;
+    core->header = (ElfW(Ehdr)){
+        .e_type = ET_CORE,
+        .e_machine = __ehdr_start.e_machine,
+        .e_version = EV_CURRENT,
+        .e_phoff = offsetof(struct core, segment),
+        .e_ehsize = sizeof core->header,
+        .e_phentsize = sizeof core->segment,
+        .e_phnum = 1,
+    };
+    memcpy(core->header.e_ident, __ehdr_start.e_ident, EI_NIDENT);
+    core->segment = (ElfW(Phdr)){
+        .p_type = PT_LOAD,
+        .p_flags = PF_R | PF_W,
+        .p_offset = offsetof(struct core, words),
+        .p_vaddr = (uintptr_t)core->words,
+        .p_filesz = size,
+        .p_memsz = size,
+    };
+    return dump_open_buffer(core, sizeof *core + size, &(struct dump_options){0}, error);
+}
+
 struct heap *model_open(struct model *model) {
     static const struct backend backend = {
         .recognize = recognize,
@@ -283,7 +318,7 @@ struct heap *model_open(struct model *model) {
     };
     struct heap_error error;
     being_opened = model;
-    struct heap *heap = heap_open_as(&backend, dump_open_self(&error), NULL, &error);
+    struct heap *heap = heap_open_as(&backend, open_core(model, &error), NULL, &error);
     if (!heap) {
         fail_with("%s", error.message);
     }
