@@ -162,10 +162,10 @@ bool heap_dominated(struct heap *heap, heap_id object, struct heap_objects *out,
     if (object != HEAP_NO_OBJECT && !chains_follow(heap, tree, object, folded, &cells, error)) {
         return false;
     }
-    /* Garbage has number 0, which stands for the top and is no child. */
     uint32_t parent = object == HEAP_NO_OBJECT ? 0 : tree->numbers[object];
-    if (parent == 0 && object != HEAP_NO_OBJECT) {
-        return true;
+    if (object != HEAP_NO_OBJECT &&
+        (parent == 0 || dominators_retained_at(tree, parent) == heap_object_bytes(heap, object))) {
+        return true; /* garbage, or a leaf */
     }
     AUTO_FREE ranked_vector children = {0};
     for (uint32_t number = parent + 1; number < tree->number_count; number++) {

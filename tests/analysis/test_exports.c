@@ -178,6 +178,11 @@ static void files_are_private_and_failures_are_reported(void **state) {
         "No space left");
     assert_contains(expect_status(2, heapscope("export", dump, "--format", "csv", "-o", dump)).err,
                     "overwrite");
+    const char *program = scratch_path("awkward");
+    expect_status(0, run("cp", built_path("tests/analysis/awkward"), program));
+    struct outcome onto_program =
+        heapscope("export", dump, "--exe", program, "--format", "csv", "-o", program);
+    assert_contains(expect_status(2, onto_program).err, "overwrite");
     assert_contains(expect_status(2, heapscope("export", dump, "-o", scratch_path("a.txt"))).err,
                     "--format");
 }

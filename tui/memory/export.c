@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum {
     USUAL_DEPTH = 2
@@ -35,17 +34,18 @@ static bool export_to_file(int file, void *context) {
     return fclose(stream) == 0 && !job->is_explained;
 }
 
+static bool fail_to_write(const struct job *job) {
+    return heap_fail(job->error, HEAP_ERROR_SYSTEM, "cannot write %s: %s", job->path,
+                     strerror(errno));
+}
+
 static bool write_export(struct job *job) {
     if (!job->path) {
         progress_pause();
         return heap_export(job->heap, &job->options, stdout, job->error);
     }
-    bool is_written = whole_file_write(job->path, export_to_file, job);
-    if (!is_written && !job->is_explained) {
-        heap_error_set(job->error, HEAP_ERROR_SYSTEM, "cannot write %s: %s", job->path,
-                       strerror(errno));
-    }
-    return is_written;
+    return whole_file_write(job->path, export_to_file, job) ||
+           (!job->is_explained && fail_to_write(job));
 }
 
 static bool choose_format(const struct invocation *invocation, struct job *job) {
@@ -69,11 +69,10 @@ static bool choose_format(const struct invocation *invocation, struct job *job) 
                      "export needs --format heapsnapshot, csv, folded or dot");
 }
 
-static bool is_same_file(const char *left, const char *right) {
-    struct stat left_status;
-    struct stat right_status;
-    return left && right && stat(left, &left_status) == 0 && stat(right, &right_status) == 0 &&
-           left_status.st_dev == right_status.st_dev && left_status.st_ino == right_status.st_ino;
+static bool spares(const struct job *job, const char *input) {
+    return !whole_file_is_same(job->path, input) ||
+           heap_fail(job->error, HEAP_ERROR_ARGUMENT, "-o %s would overwrite an input, %s",
+                     job->path, input);
 }
 
 static bool read_options(const struct invocation *invocation, struct job *job) {
@@ -90,11 +89,8 @@ static bool read_options(const struct invocation *invocation, struct job *job) {
         return heap_fail(job->error, HEAP_ERROR_ARGUMENT,
                          "export needs -o FILE, or -o - for the terminal");
     }
-    if (is_same_file(job->path, invocation->targets.items[0].path)) {
-        return heap_fail(job->error, HEAP_ERROR_ARGUMENT, "-o %s would overwrite the dump itself",
-                         path);
-    }
-    return true;
+    return spares(job, invocation->targets.items[0].path) &&
+           (!job->path || whole_file_is_possible(job->path) || fail_to_write(job));
 }
 
 static bool export(const struct invocation *invocation, struct job *job) {
@@ -110,7 +106,7 @@ static bool export(const struct invocation *invocation, struct job *job) {
     }
     struct heap_options options = invocation_heap_options(invocation);
     job->heap = target_open(invocation->targets.items[0], &options, job->error);
-    return job->heap &&
+    return job->heap && spares(job, heap_info(job->heap).executable) &&
            (!object || parse_object(job->heap, object, &job->options.object, job->error)) &&
            write_export(job);
 }
