@@ -54,13 +54,18 @@ static void junit_has_a_case_for_each_target_and_keeps_text_as_text(void **state
     }
 }
 
-static void junit_never_overwrites_a_dump(void **state) {
+static void junit_overwrites_nothing_but_a_report(void **state) {
     (void)state;
     const char *first = faulty_snapshot("none").core;
     assert_contains(
         expect_status(2, heapscope("check", "--junit", first, faulty_snapshot("none").core)).err,
         "would overwrite");
-    expect_status(0, heapscope("check", first));
+    const char *baseline = scratch_path("known.txt");
+    write_file(baseline, "# none\n", strlen("# none\n"));
+    expect_status(2, heapscope("check", first, "--junit", baseline));
+    for (int run = 0; run < 2; run++) {
+        expect_status(0, heapscope("check", first, "--junit", scratch_path("again.xml")));
+    }
 }
 
 static void a_baseline_accepts_the_same_fault_in_another_run_and_no_other(void **state) {
@@ -93,6 +98,7 @@ static void a_baseline_may_be_typed_or_reformatted(void **state) {
     const char *fingerprint = string_at(report, "findings.0.fingerprint");
     const char *forms[] = {
         text("\xef\xbb\xbf# known\r\n\r\n  \"%s\", # since the port\r\n", fingerprint),
+        text("    fingerprint: %s\n", fingerprint),
         keep(json_dumps(report, JSON_INDENT(2))),
         text("[%s]", (char *)keep(json_dumps(report, 0))),
         heapscope("check", "--json", core, "--baseline", file_with(fingerprint)).out,
@@ -196,7 +202,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(many_targets_give_a_line_each_and_the_worst_status),
         cmocka_unit_test(junit_has_a_case_for_each_target_and_keeps_text_as_text),
-        cmocka_unit_test(junit_never_overwrites_a_dump),
+        cmocka_unit_test(junit_overwrites_nothing_but_a_report),
         cmocka_unit_test(a_baseline_accepts_the_same_fault_in_another_run_and_no_other),
         cmocka_unit_test(a_baseline_may_be_typed_or_reformatted),
         cmocka_unit_test(max_live_is_exact_to_the_byte),

@@ -84,6 +84,17 @@ static bool is_separator(char c) {
     return isspace((unsigned char)c) || c == '"' || c == '\'' || c == ',';
 }
 
+static size_t skip_separators(const char *text, size_t offset, size_t end) {
+    while (offset < end && is_separator(text[offset])) {
+        offset++;
+    }
+    return offset;
+}
+
+static bool starts_with(const char *text, size_t size, const char *prefix) {
+    return size >= strlen(prefix) && memcmp(text, prefix, strlen(prefix)) == 0;
+}
+
 static bool parse_list(struct map *fingerprints, const char *text, size_t size,
                        struct heap_error *error) {
     size_t number = 1;
@@ -92,8 +103,10 @@ static bool parse_list(struct map *fingerprints, const char *text, size_t size,
         while (end < size && text[end] != '\n' && text[end] != '\r') {
             end++;
         }
-        while (start < end && is_separator(text[start])) {
-            start++;
+        start = skip_separators(text, start, end);
+        const char *label = "fingerprint:"; /* as pasted from a report */
+        if (starts_with(text + start, end - start, label)) {
+            start = skip_separators(text, start + strlen(label), end);
         }
         size_t length = 0;
         while (start + length < end && !is_separator(text[start + length]) &&
@@ -106,10 +119,6 @@ static bool parse_list(struct map *fingerprints, const char *text, size_t size,
         start = end + 1 + (end + 1 < size && text[end] == '\r' && text[end + 1] == '\n');
     }
     return true;
-}
-
-static bool starts_with(const char *text, size_t size, const char *prefix) {
-    return size >= strlen(prefix) && memcmp(text, prefix, strlen(prefix)) == 0;
 }
 
 bool baseline_parse(struct map *fingerprints, const char *text, size_t size,

@@ -30,19 +30,18 @@ static bool read_policy(const struct invocation *invocation, struct policy *poli
            (!baseline || baseline_read(&policy->baseline, baseline, error));
 }
 
-/* In `check --junit *.core` the first core would be taken for the report, and be overwritten. */
+/* `--junit *.core` would take the first core for the report, and a slip might name the baseline. */
 static bool may_overwrite(const char *path, struct heap_error *error) {
     struct stat status;
     FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
     if (!file) {
         return true;
     }
-    char start[256];
-    size_t size = fread(start, 1, sizeof start, file);
+    int first = fgetc(file);
     fclose(file);
-    return !memchr(start, '\0', size) ||
+    return first == EOF || first == '<' ||
            heap_fail(error, HEAP_ERROR_ARGUMENT,
-                     "--junit %s would overwrite a binary file, perhaps a dump", path);
+                     "--junit %s would overwrite a file that is not XML", path);
 }
 
 /* Among several targets, one that cannot be read still gets its line of JSON. */

@@ -159,8 +159,9 @@ static void add_limits(const struct report *report) {
     const struct heap_check *check = report->check;
     struct page *page = report->page;
     if (check->unlisted_count > 0) {
-        page_add_line(page, TONE_BAD, NO_LINK, "%s more findings are not listed.",
-                      format_count(check->unlisted_count).text);
+        page_add_line(page, TONE_BAD, NO_LINK, "%s more finding%s not listed.",
+                      format_count(check->unlisted_count).text,
+                      check->unlisted_count == 1 ? " is" : "s are");
     }
     for (size_t i = 0; i < check->skipped_count; i++) {
         const struct heap_skipped_rule *skipped = &check->skipped[i];
