@@ -43,7 +43,8 @@ const char *check_describe_address(struct checker *checker, heap_addr address) {
     }
     return address.raw == start.raw
                ? name
-               : check_text(checker, "%" PRIu64 " bytes into %s", address.raw - start.raw, name);
+               : check_text(checker, "%" PRIu64 " byte%s into %s", address.raw - start.raw,
+                            address.raw - start.raw == 1 ? "" : "s", name);
 }
 
 const char *check_describe_text(struct checker *checker, uint64_t word) {

@@ -165,7 +165,7 @@ bool screen_heap(struct heap *heap, bool *has_passed, struct heap_error *error) 
     struct screening screening = {.has_failed = runtime_holds_condemned(heap)};
     struct screener other = {
         &screening,
-        .sift = {heap, index->extents.items, .ordinary = heap->backend->prepare_sift(heap)},
+        .sift = {heap, index->extents.items, .nursery = heap->backend->prepare_sift(heap)},
         .batch.wants_flags = true,
     };
     struct screener caller = other;

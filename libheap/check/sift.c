@@ -10,30 +10,32 @@ void sift_unsettle(struct index *index, struct heap_range range) {
     }
 }
 
+/* 0, which is no object's position, if `target` is misaligned or in no extent. */
+static inline uint64_t position_of(const struct index *index, heap_addr target) {
+    const struct extent *extent = index_guess_extent(index, target);
+    uint64_t offset = target.raw - extent->range.start.raw;
+    if (__builtin_expect(offset >= extent->range.size || offset % sizeof offset != 0, 0)) {
+        uint64_t position = index_find(index, target, &extent);
+        return position == INDEX_NOWHERE ? 0 : position;
+    }
+    return extent->position + offset / sizeof offset;
+}
+
 void sift_look_up(struct sift *sift, size_t count) {
     const struct index index = sift->heap->index;
-    const struct heap_range ordinary = sift->ordinary;
-    /* Position 0 is never an object's. */
     uint64_t positions[SIFT_TARGETS];
     for (size_t i = 0; i < count; i++) {
-        heap_addr target = sift->targets[i];
-        const struct extent *extent = index_extent_for(&index, target);
-        uint64_t offset = target.raw - extent->range.start.raw;
-        positions[i] = 0;
-        if (__builtin_expect(offset < extent->range.size && offset % sizeof(uint64_t) == 0 &&
-                                 heap_range_contains(ordinary, target),
-                             1)) {
-            positions[i] = extent->position + offset / sizeof(uint64_t);
-            __builtin_prefetch(&index.words[positions[i] / 64]);
-        }
+        positions[i] = position_of(&index, sift->targets[i]);
+        __builtin_prefetch(&index.words[positions[i] / 64]);
     }
     for (size_t i = 0; i < count; i++) {
-        const struct index_word *word = &index.words[positions[i] / 64];
-        if (__builtin_expect(word->reached >> (positions[i] % 64) & 1, 1)) {
+        if (__builtin_expect(index_is_reached(&index, positions[i]), 1)) {
             continue;
         }
         unsigned holder = sift->holders[i];
-        if (holder < SIFT_YOUNG_HOLDER || !(word->starts >> (positions[i] % 64) & 1)) {
+        bool is_object = index.words[positions[i] / 64].starts >> (positions[i] % 64) & 1;
+        if (holder < SIFT_YOUNG_HOLDER || !is_object ||
+            !heap_range_contains(sift->nursery, sift->targets[i])) {
             sift->unsure[holder / 64 % SIFT_WORDS] |= UINT64_C(1) << (holder % 64);
         }
     }

@@ -2,7 +2,7 @@
  * The inner loop of screening a 64-bit heap, into which each back end inlines its own test. Where
  * a scan would judge every reference, this only says which objects need one.
  *
- * Meanwhile the index's `reached` bits mark the settled objects: those that are neither young nor
+ * Meanwhile the index's `reached` bits mark the settled objects: those that are not young, local or
  * condemned, so that anything may refer to them.
  */
 #ifndef CHECK_SIFT_H
@@ -14,7 +14,7 @@ enum {
     SIFT_WORDS = 512,
     SIFT_TARGETS = 256,
     SIFT_PREFETCH_BYTES = 2048,
-    /* Added to a holder that may refer to any object. Only for a runtime that condemns none. */
+    /* Added to a holder that is young. Only for a runtime that condemns nothing in its nursery. */
     SIFT_YOUNG_HOLDER = SIFT_WORDS * 64,
 };
 
@@ -24,7 +24,7 @@ struct sift {
     const struct extent *extent;
     uint64_t first_word;
     size_t word_count;
-    struct heap_range ordinary; /* a target elsewhere always makes its holder unsure */
+    struct heap_range nursery; /* where a young holder may refer to objects that are not settled */
 
     uint64_t unsure[SIFT_WORDS]; /* the result: start bits of the objects that need a scan */
 
@@ -33,7 +33,7 @@ struct sift {
     uint16_t holders[SIFT_TARGETS]; /* as bits of `unsure` */
 };
 
-/* For a back end's prepare_sift: the objects in `range` are young. */
+/* For a back end's prepare_sift: the objects in `range` are not settled. */
 void sift_unsettle(struct index *index, struct heap_range range);
 
 void sift_look_up(struct sift *sift, size_t count);
@@ -57,10 +57,10 @@ static inline void sift_add_target(struct sift_queue *queue, heap_addr target, b
 }
 
 /* True only if it has added all of the object's targets, and nothing else could be wrong. */
-typedef bool sift_test(const void *context, struct sift_queue *queue, struct object_ref object);
+typedef bool sift_test(void *context, struct sift_queue *queue, struct object_ref object);
 
 static inline __attribute__((always_inline)) void sift_with(struct sift *sift, sift_test *test,
-                                                            const void *context) {
+                                                            void *context) {
     const struct index *index = &sift->heap->index;
     uint64_t offset = (sift->first_word * 64 - sift->extent->position) * sizeof(uint64_t);
     const struct object_ref base =

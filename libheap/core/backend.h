@@ -107,7 +107,7 @@ struct backend {
 
     /* The runtime's own rules, and its own detail on an area. libheap/check defines the types. */
     bool (*check)(struct heap *heap, struct checker *checker, struct heap_error *error);
-    /* Calls sift_unsettle on all young objects. Returns the range for each sift's `ordinary`. */
+    /* Calls sift_unsettle on all objects but the old. Returns each sift's `nursery`. */
     struct heap_range (*prepare_sift)(struct heap *heap);
     /* Spares most sound objects a scan, on two threads at once. False if it cannot be done. */
     bool (*sift)(struct sift *sift);

@@ -67,8 +67,8 @@ static bool note_gaps(struct heap *heap, struct heap_error *error) {
     }
     if (index->overlapping_areas > 0 &&
         !heap_add_note(heap, error,
-                       "The runtime's tables are damaged: %llu blocks or pools overlap others or "
-                       "are misplaced, and were left out.",
+                       "The runtime's tables are damaged: blocks or pools that overlap others or "
+                       "are misplaced were left out (%llu in all).",
                        (unsigned long long)index->overlapping_areas)) {
         return false;
     }

@@ -186,7 +186,7 @@ static void check_holder(struct field_checker *fields, heap_id id) {
         struct place place = check_place_field(heap, id, 0);
         check_report(fields->checker, RULE_CONTENTS, place,
                      "a write ran past the end of the text, or changed its length or size",
-                     "a text of %" PRIu64 " bytes does not end, with a NUL, in its last word",
+                     "a text of length %" PRIu64 " does not end, with a NUL, in its last word",
                      place.word);
         return;
     }

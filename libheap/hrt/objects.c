@@ -93,17 +93,29 @@ static uint64_t take(struct walk *walk, uint64_t offset, uint64_t end, unsigned 
     return size;
 }
 
-/* The size of the sound object of a common kind whose header is `first`, or else 0. */
-static inline uint64_t common_size(const struct hrt_types *types, uint64_t first, unsigned color) {
-    const struct hrt_type_view *type = hrt_types_of(types, first);
-    if ((first & type->first_mask) != type->header[0] || decode_header_color(first) != color) {
-        return 0;
+struct sizer {
+    const struct hrt_types *types;
+    unsigned color;
+    uint64_t first; /* the last header that it was asked about */
+    uint64_t size;
+};
+
+/*
+ * The size of the sound object of a common kind whose header is `first`, or else 0. Neighbours are
+ * often alike, and then finding the next need not wait for this one's type.
+ */
+static inline uint64_t common_size(struct sizer *sizer, uint64_t first) {
+    if (first == sizer->first) {
+        return sizer->size;
     }
-    if (type->is_plain) {
-        return type->fixed_bytes;
-    }
-    uint64_t size = hrt_types_short_size(first);
-    return type->is_short_array && size >= type->fixed_bytes ? size : 0;
+    const struct hrt_type_view *type = hrt_types_of(sizer->types, first);
+    uint64_t size = type->is_plain ? type->fixed_bytes : hrt_types_short_size(first);
+    bool is_sound = (first & type->first_mask) == type->header[0] &&
+                    decode_header_color(first) == sizer->color &&
+                    (type->is_plain || (type->is_short_array && size >= type->fixed_bytes));
+    sizer->first = first;
+    sizer->size = is_sound ? size : 0;
+    return sizer->size;
 }
 
 /* The length of the padding, or of the poison that an ended region leaves, at `offset`. */
@@ -136,22 +148,15 @@ static uint64_t saved_bytes(const struct walk *walk) {
 /* Takes objects from `offset` on while they are of common kinds. Returns where it stopped. */
 static uint64_t take_common_run(struct walk *walk, uint64_t offset, uint64_t end) {
     const struct decode_machine machine = walk->view->machine;
-    const struct hrt_types *types = &walk->view->types;
+    struct sizer sizer = {&walk->view->types, DECODE_COLOR_YOUNG, .size = 0};
     const struct area area = *walk->area;
     struct index index = walk->heap->index;
     const uint64_t start = offset;
     uint64_t count = 0;
-    uint64_t previous = 0;
-    uint64_t size = 0;
     for (; offset < end; count++) {
         __builtin_prefetch(area.saved.bytes + offset + PREFETCH_BYTES);
         heap_addr address = heap_addr_plus(area.range.start, offset);
-        uint64_t first = decode_word(machine, area.saved.bytes + offset);
-        /* While this is predicted, finding the next object need not wait for this one's type. */
-        if (first != previous) {
-            size = common_size(types, first, DECODE_COLOR_YOUNG);
-            previous = first;
-        }
+        uint64_t size = common_size(&sizer, decode_word(machine, area.saved.bytes + offset));
         if (size == 0 || size > end - offset || index_has_object(&index, &area, address)) {
             break;
         }
@@ -242,26 +247,33 @@ static inline void cover_lines(bool *covered, uint64_t offset, uint64_t size) {
 static size_t take_common_survivors(struct walk *walk, const uint16_t *offsets, size_t count,
                                     bool *covered) {
     const struct decode_machine machine = walk->view->machine;
-    const struct hrt_types *types = &walk->view->types;
     const struct area area = *walk->area;
-    struct index index = {.word_shift = walk->heap->index.word_shift,
-                          .words = walk->heap->index.words};
+    struct index index = walk->heap->index;
+    struct sizer sizer = {&walk->view->types, DECODE_COLOR_OLD, .size = 0};
     uint64_t bytes = 0;
+    uint64_t stretch = offsets[0]; /* where the objects that lie end to end began */
+    uint64_t end = stretch;
     size_t taken = 0;
     for (; taken < count; taken++) {
         uint64_t offset = offsets[taken];
         __builtin_prefetch(area.saved.bytes + offset + PREFETCH_BYTES);
-        uint64_t size =
-            common_size(types, decode_word(machine, area.saved.bytes + offset), DECODE_COLOR_OLD);
+        uint64_t size = common_size(&sizer, decode_word(machine, area.saved.bytes + offset));
         if (size == 0 || offset + size > offsets[taken + 1]) {
             break;
         }
         index_add_object(&index, &area, heap_addr_plus(area.range.start, offset));
-        cover_lines(covered, offset, size);
-        bytes += size;
+        if (offset != end) {
+            cover_lines(covered, stretch, end - stretch);
+            bytes += end - stretch;
+            stretch = offset;
+        }
+        end = offset + size;
+    }
+    if (taken > 0) {
+        cover_lines(covered, stretch, end - stretch);
     }
     walk->found[HRT_SPACE_IMMIX].objects += taken;
-    walk->found[HRT_SPACE_IMMIX].bytes += bytes;
+    walk->found[HRT_SPACE_IMMIX].bytes += bytes + end - stretch;
     return taken;
 }
 

@@ -143,14 +143,29 @@ DECODE_INLINE void sift_slot(const struct hrt_view *view, struct sift_queue *que
     sift_add_target(queue, target, target.raw != 0);
 }
 
-DECODE_INLINE bool is_plain(const void *context, struct sift_queue *queue,
-                            struct object_ref object) {
-    const struct hrt_view *view = context;
+/* What follows from the last header, since neighbours are often alike. */
+struct sifter {
+    const struct hrt_view *view;
+    uint64_t first;
+    const struct hrt_type_view *type;
+    uint64_t pointer_words;
+    unsigned youth;
+};
+
+DECODE_INLINE bool is_plain(void *context, struct sift_queue *queue, struct object_ref object) {
+    struct sifter *last = context;
+    const struct hrt_view *view = last->view;
     uint64_t first = decode_word(decode_host_machine(), object.bytes);
-    const struct hrt_type_view *type = hrt_types_of(&view->types, first);
-    queue->holder += decode_header_color(first) == DECODE_COLOR_OLD ? 0 : SIFT_YOUNG_HOLDER;
-    if (__builtin_expect(type->pointer_words != 0, 1)) {
-        for (uint64_t words = type->pointer_words; words != 0; words &= words - 1) {
+    if (first != last->first) {
+        last->first = first;
+        last->type = hrt_types_of(&view->types, first);
+        last->pointer_words = last->type->pointer_words;
+        last->youth = decode_header_color(first) == DECODE_COLOR_OLD ? 0 : SIFT_YOUNG_HOLDER;
+    }
+    const struct hrt_type_view *type = last->type;
+    queue->holder += last->youth;
+    if (__builtin_expect(last->pointer_words != 0, 1)) {
+        for (uint64_t words = last->pointer_words; words != 0; words &= words - 1) {
             sift_slot(view, queue, 0, object.bytes + (size_t)__builtin_ctzll(words) * sizeof words);
         }
         return true;
@@ -179,6 +194,9 @@ struct heap_range hrt_view_prepare_sift(struct heap *heap) {
     for (size_t i = 0; i < view->runs.count; i++) {
         sift_unsettle(&heap->index, view->runs.items[i].range);
     }
+    heap_addr end = heap_range_end(view->block_space);
+    sift_unsettle(&heap->index, (struct heap_range){.size = view->block_space.start.raw});
+    sift_unsettle(&heap->index, (struct heap_range){end, UINT64_MAX - end.raw});
     return view->block_space;
 }
 
@@ -187,7 +205,7 @@ bool hrt_view_sift(struct sift *sift) {
     if (!is_native(view) || view->machine.word_size != sizeof(uint64_t)) {
         return false;
     }
-    sift_with(sift, is_plain, view);
+    sift_with(sift, is_plain, &(struct sifter){view, .type = hrt_types_of(&view->types, 0)});
     return true;
 }
 

@@ -3,8 +3,8 @@
 
 #include "check/sift.h"
 
-static inline __attribute__((always_inline)) bool
-is_plain(const void *runtime, struct sift_queue *queue, struct object_ref object) {
+static inline __attribute__((always_inline)) bool is_plain(void *runtime, struct sift_queue *queue,
+                                                           struct object_ref object) {
     uint64_t header = ocaml_header_of(object);
     unsigned tag = decode_ocaml_tag(header);
     if (__builtin_expect(tag >= DECODE_OCAML_CONTINUATION, 0)) {
@@ -22,11 +22,11 @@ is_plain(const void *runtime, struct sift_queue *queue, struct object_ref object
 
 struct heap_range ocaml_prepare_sift(struct heap *heap) {
     sift_unsettle(&heap->index, ocaml_of(heap)->young);
-    return (struct heap_range){.size = UINT64_MAX};
+    return (struct heap_range){0};
 }
 
 bool ocaml_sift(struct sift *sift) {
-    const struct ocaml_runtime *runtime = ocaml_of(sift->heap);
+    struct ocaml_runtime *runtime = ocaml_of(sift->heap);
     if (runtime->originals.count > 0) {
         return false;
     }
