@@ -36,7 +36,8 @@ static unsigned sample_cores(const struct ocaml_compiler *compiler, const char *
     unsigned clean = 0;
     unsigned collecting = 0;
     for (unsigned i = 0; i < count; i++) {
-        struct child child = child_start_ready(ARGV(programs[i % 2]));
+        struct child child =
+            child_start_ready(ARGV(programs[i % 2], i / 2 % 2 ? "one domain" : NULL));
         usleep((useconds_t)random_below(&seed, MAX_DELAY_MICROSECONDS));
         const char *core = take_core(&child);
         struct heap *heap = open_core(core);
