@@ -64,7 +64,7 @@ static struct instruction decode_at(const uint8_t *code, heap_addr address) {
     if (mode == 0 && (code[2] & 7) == 5) {
         instruction.absolute = heap_addr_plus(address, 7 + (uint64_t)ocaml_signed_32(rest));
     } else if (mode == 1 || (mode == 3 && code[1] == ADD_IMMEDIATE_8)) {
-        instruction.displacement = (int8_t)rest[0];
+        instruction.displacement = (rest[0] ^ 0x80) - 0x80;
     } else if (mode != 0) {
         instruction.displacement = ocaml_signed_32(rest);
     }
