@@ -62,7 +62,7 @@ static uint64_t left_in_control_group(void) {
     return left_under(limit, read_figure(path, "anon ", 1));
 }
 
-static uint64_t left_in_process(int resource, const char *usage_key) {
+static uint64_t left_in_process(__rlimit_resource_t resource, const char *usage_key) {
     struct rlimit limit;
     if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) {
         return UNKNOWN;

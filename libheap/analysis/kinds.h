@@ -39,7 +39,7 @@ void kinds_deinit(struct kinds *kinds);
 uint32_t kinds_follow(struct kinds *kinds, struct kind wanted);
 
 /* ".next*" or "(.left|.right)*", for a kind that has loops. NULL when out of memory. */
-const char *kinds_loop_step(struct kinds *kinds, uint32_t kind);
+const char *kinds_loop_step(struct kinds *kinds, uint32_t index);
 
 struct kind_amount {
     struct heap_amount amount;

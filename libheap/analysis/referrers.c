@@ -17,8 +17,8 @@ static bool add_roots(const struct heap *heap, heap_id object, referrer_vector *
 }
 
 static bool add_holder(referrer_vector *referrers, heap_id holder) {
-    struct heap_referrer *last = referrers->count ? &referrers->items[referrers->count - 1] : NULL;
-    if (last && last->holder == holder) {
+    if (referrers->count > 0 && referrers->items[referrers->count - 1].holder == holder) {
+        struct heap_referrer *last = &referrers->items[referrers->count - 1];
         last->count += last->count < UINT32_MAX;
         return true;
     }

@@ -139,6 +139,7 @@ struct solver {
     struct branch *forest;
     struct id_range numbers; /* of the bin */
     struct target targets[BIN_SIZE];
+    uint32_t joined[BIN_SIZE];
     VECTOR(struct late_edge) late;
 };
 
@@ -172,7 +173,7 @@ static void climb_to_bin(struct solver *solver, const struct edge *edges, size_t
 static bool solve_bin(struct solver *solver, const struct edge *edges, size_t count) {
     struct branch *forest = solver->forest;
     struct id_range numbers = solver->numbers;
-    if (count > UINT32_MAX || !vector_reserve(&solver->late, count)) {
+    if (count > UINT32_MAX || !vector_reserve(&solver->late, count + 1)) {
         return false;
     }
     for (uint32_t number = numbers.first; number < numbers.end; number++) {
@@ -193,11 +194,11 @@ static bool solve_bin(struct solver *solver, const struct edge *edges, size_t co
 }
 
 /* Stores those of the bin's numbers whose semidominators are not their parents, and counts them. */
-static size_t list_joins(const struct solver *solver, uint32_t *numbers) {
+static size_t list_joins(struct solver *solver) {
     size_t count = 0;
     for (uint32_t number = solver->numbers.first; number < solver->numbers.end; number++) {
         const struct target *target = &solver->targets[number % BIN_SIZE];
-        numbers[count] = number;
+        solver->joined[count] = number;
         count += target->least != target->parent;
     }
     return count;
@@ -236,8 +237,8 @@ static bool solve_bins(struct bins *bins, struct solver *solver, struct joins *j
         if (!solve_bin(solver, edges, edge_count)) {
             return heap_fail_memory(error);
         }
-        uint32_t joined[BIN_SIZE];
-        size_t joined_count = list_joins(solver, joined);
+        const uint32_t *joined = solver->joined;
+        size_t joined_count = list_joins(solver);
         if (joins->edges.count > pace.total) {
             joins_deinit(joins);
         }

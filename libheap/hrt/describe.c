@@ -109,9 +109,6 @@ bool hrt_view_name_sites(struct heap *heap, const struct object_ref *objects, si
 
 static struct dump_span text_of(const struct hrt_view *view, struct object_ref object) {
     const struct hrt_type_view *type = hrt_view_type_of(view, object);
-    if (type->kind != DECODE_TYPE_TEXT) {
-        return (struct dump_span){0};
-    }
     uint64_t length = decode_word(view->machine, object.bytes + type->slots[0].offset);
     uint64_t room = hrt_view_element_count(view, object) * type->element_bytes;
     return (struct dump_span){object.bytes + type->fixed_bytes, length < room ? length : room};
@@ -120,7 +117,9 @@ static struct dump_span text_of(const struct hrt_view *view, struct object_ref o
 void hrt_view_find_texts(const struct heap *heap, const struct object_ref *objects, size_t count,
                          struct dump_span *texts) {
     for (size_t i = 0; i < count; i++) {
-        texts[i] = text_of(hrt_view_of(heap), objects[i]);
+        const struct hrt_view *view = hrt_view_of(heap);
+        bool is_text = hrt_view_type_of(view, objects[i])->kind == DECODE_TYPE_TEXT;
+        texts[i] = is_text ? text_of(view, objects[i]) : (struct dump_span){0};
     }
 }
 
