@@ -105,9 +105,10 @@ static struct die follow(struct die die, Dwarf_Half name) {
 static struct die holder_of(struct die die, Dwarf_Half name) {
     struct die holder = {0};
     for (int depth = 0; die.handle && depth < DWARF_DEPTH_LIMIT; depth++) {
-        AUTO_DIE previous = holder;
         bool is_instance = dump_die_has(die, DW_AT_abstract_origin);
-        holder = follow(die, is_instance ? DW_AT_abstract_origin : DW_AT_specification);
+        struct die next = follow(die, is_instance ? DW_AT_abstract_origin : DW_AT_specification);
+        cleanup_die(&holder);
+        holder = next;
         if (dump_die_has(holder, name)) {
             break;
         }

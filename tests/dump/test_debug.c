@@ -259,7 +259,7 @@ static void names_are_found_far_from_main(void **state) {
         "struct twin { long first; } one_twin; struct outer_ring { int x; } outer;",
         "struct ab { char *text; } ab; struct ring { struct ring *next; } rings[3];",
         "typedef struct opaque handle; handle *opened; struct twin { double second; } other_twin;",
-        "struct opaque { long secret; } opaque;"
+        "struct opaque { long secret; } opaque;",
         "void *f(void) { static struct local { long only; } local; return &local; }",
         many,
     };
