@@ -4,6 +4,7 @@
 #include "block.h"
 #include "roots.h"
 #include "spaces.h"
+#include "units.h"
 #include "variables.h"
 
 #include <inttypes.h>
@@ -16,8 +17,9 @@ static const char *entry_problem(struct heap *heap, heap_addr slot) {
     const struct ocaml_runtime *runtime = ocaml_of(heap);
     const struct area *area = index_area_at(&heap->index, slot);
     if (!area) {
-        return runtime->has_lost_areas || ocaml_is_unsaved(runtime, slot) ? NULL
-                                                                          : "outside the heap";
+        bool is_unknown = runtime->has_lost_areas || ocaml_is_unsaved(runtime, slot) ||
+                          ocaml_may_be_in_lost_unit(runtime, slot);
+        return is_unknown ? NULL : "outside the heap";
     }
     if (area->saved.size < area->range.size || heap->damage.count > 0) {
         return NULL;

@@ -99,3 +99,8 @@ const struct ocaml_unit *ocaml_unit_named(const struct ocaml_runtime *runtime, c
     }
     return NULL;
 }
+
+bool ocaml_may_be_in_lost_unit(const struct ocaml_runtime *runtime, heap_addr address) {
+    const struct dump_module *module = dump_module_at(runtime->dump, address);
+    return module && dump_module_names(runtime->dump, module) == DUMP_NAMES_NONE;
+}

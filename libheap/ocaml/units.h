@@ -15,6 +15,9 @@ bool ocaml_unit_symbol(const struct ocaml_runtime *runtime, const struct ocaml_u
 struct ocaml_unit *ocaml_unit_with_code(const struct ocaml_runtime *runtime, heap_addr address);
 const struct ocaml_unit *ocaml_unit_named(const struct ocaml_runtime *runtime, const char *stem);
 
+/* Whether `address` lies in a library whose file is gone. It may be a plugin, under any name. */
+bool ocaml_may_be_in_lost_unit(const struct ocaml_runtime *runtime, heap_addr address);
+
 /* A call from OCaml code at which the collector may run. */
 struct ocaml_descriptor {
     heap_addr return_address;

@@ -1,6 +1,7 @@
 /* Each fault that C stubs commit gives exactly one finding, under the right rule. */
 #include "harness.h"
 
+#include <heap/blocks.h>
 #include <support/cleanup.h>
 
 #include <inttypes.h>
@@ -160,6 +161,29 @@ static void a_reference_to_an_unswept_dead_block_dangles(void **state) {
     }
 }
 
+/* A pool starts with its link. A chunk's lies in the head before it, which grew in 4.14. */
+static void a_broken_list_of_pools_or_chunks_is_one_finding(void **state) {
+    (void)state;
+    FOR_EACH_OCAML(compiler) {
+        uint64_t holder;
+        const char *core = core_with(program_of(compiler), "none", &holder);
+        struct heap *heap = open_core(core);
+        struct heap_error error;
+        struct heap_block block;
+        require(heap_block(heap, heap_block_at(heap, heap_addr_of(holder)), &block, &error));
+        heap_close(heap);
+        uint64_t before = compiler->is_5 ? 0 : strcmp(compiler->version, "4.14") > 0 ? 32 : 24;
+        poke_core(core, block.range.start.raw - before, 0x4141414141414140);
+        heap = open_core(core);
+        const struct heap_check *check = check_heap(heap);
+        assert_int_equal(check->verdict, verdict_on_error(compiler));
+        assert_int_equal(check->finding_count, 1);
+        assert_string_equal(check->findings[0].rule->name, "metadata");
+        assert_contains(check->findings[0].message, compiler->is_5 ? "pools" : "chunks");
+        heap_close(heap);
+    }
+}
+
 static void a_core_cut_anywhere_is_never_corrupt(void **state) {
     (void)state;
     FOR_EACH_OCAML(compiler) {
@@ -184,6 +208,7 @@ int main(void) {
         cmocka_unit_test(a_collector_that_dies_of_a_fault_does_not_excuse_it),
         cmocka_unit_test(a_program_that_runs_out_of_memory_is_clean),
         cmocka_unit_test(a_reference_to_an_unswept_dead_block_dangles),
+        cmocka_unit_test(a_broken_list_of_pools_or_chunks_is_one_finding),
         cmocka_unit_test(a_core_cut_anywhere_is_never_corrupt),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,6 +5,8 @@
 
 #include <support/cleanup.h>
 
+#include <unistd.h>
+
 struct holding {
     const char *mark;
     const char *root; /* part of the name of the root that holds it */
@@ -127,8 +129,8 @@ static void an_ephemeron_holds_its_data_only_while_the_key_lives(void **state) {
     }
 }
 
-static void check_scenario(const struct ocaml_compiler *compiler, const char *scenario,
-                           const char *argument, struct holding holding) {
+static const char *scenario_core(const struct ocaml_compiler *compiler, const char *scenario,
+                                 const char *argument) {
     const char *program = ocaml_compile(compiler, "-I", "+dynlink", "dynlink.cmxa", "-linkall",
                                         fixture("rare_roots.ml"));
     program = compiler->is_tested ? stripped_copy(program) : program;
@@ -136,7 +138,12 @@ static void check_scenario(const struct ocaml_compiler *compiler, const char *sc
     struct child child = child_start_ready(
         ARGV("env", text("OCAML_PREFIX=%s", compiler->prefix ? compiler->prefix : ""), program,
              scenario, argument));
-    struct heap *heap = open_core(take_core(&child));
+    return take_core(&child);
+}
+
+static void check_scenario(const struct ocaml_compiler *compiler, const char *scenario,
+                           const char *argument, struct holding holding) {
+    struct heap *heap = open_core(scenario_core(compiler, scenario, argument));
     assert_sound(heap);
     assert_held(heap, compiler, &holding);
     heap_close(heap);
@@ -150,6 +157,12 @@ static void a_plugin_has_globals_and_frames(void **state) {
                        (struct holding){.mark = "a plugin", "Plugin.(0)"});
         check_scenario(compiler, "plugin", plugin,
                        (struct holding){.mark = "a plugin's frame", "Plugin.wait (plugin.ml:"});
+        /* Without its file, what it holds is unknown and its frames make no sense. */
+        const char *renamed = scratch_path("plugin.so");
+        require(rename(plugin, renamed) == 0);
+        const char *core = scenario_core(compiler, "plugin", renamed);
+        require(unlink(renamed) == 0);
+        assert_contains(expect_status(3, heapscope("check", core)).out, "a plugin's file");
     }
 }
 
