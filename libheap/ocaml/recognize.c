@@ -161,13 +161,8 @@ static void find_all_units(struct ocaml_runtime *runtime) {
     bool may_have_others = runtime->units.count == 0 || exports(runtime, "caml_natdynlink_open");
     for (size_t i = 0; may_have_others && i < dump_module_count(runtime->dump); i++) {
         const struct dump_module *module = dump_module(runtime->dump, i);
-        if (module == runtime->module) {
-            continue;
-        }
-        ocaml_find_units(runtime, module);
-        if (strstr(module->path, ".cmxs") &&
-            dump_module_names(runtime->dump, module) == DUMP_NAMES_NONE) {
-            ocaml_add_flaw(runtime, module->range.start, "a plugin's file", true);
+        if (module != runtime->module) {
+            ocaml_find_units(runtime, module);
         }
     }
 }

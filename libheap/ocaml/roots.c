@@ -3,6 +3,7 @@
 
 #include "block.h"
 #include "recognize.h"
+#include "units.h"
 #include "variables.h"
 
 enum {
@@ -79,6 +80,28 @@ static void add_unit_globals(struct heap *heap, uint64_t number) {
     }
 }
 
+/* Each cell has a plugin's array of globals, then a link. */
+static bool holds_plugins(const struct ocaml_runtime *runtime, heap_addr candidate) {
+    heap_addr cell = ocaml_probe(runtime, candidate, 0);
+    return !dump_module_at(runtime->dump, cell) &&
+           dump_module_at(runtime->dump, ocaml_probe(runtime, cell, 0));
+}
+
+/* Units come from symbols, so a plugin whose file is gone would otherwise go unnoticed. */
+static void look_for_lost_plugins(struct ocaml_runtime *runtime) {
+    const char *user = ocaml_symbol(runtime, "caml_register_dyn_globals").raw != 0
+                           ? "caml_register_dyn_globals"
+                           : "caml_register_dyn_global";
+    heap_addr list = ocaml_static_variable(runtime, "caml_dyn_globals", user, holds_plugins);
+    struct ocaml_walk walk = {.what = "the list of plugins"};
+    for (heap_addr cell = ocaml_probe(runtime, list, 0); ocaml_walk_visits(runtime, &walk, cell);
+         cell = ocaml_probe(runtime, cell, WORD)) {
+        if (ocaml_may_be_in_lost_unit(runtime, ocaml_probe(runtime, cell, 0))) {
+            ocaml_add_flaw(runtime, cell, "a plugin's file", true);
+        }
+    }
+}
+
 static void add_c_globals(struct heap *heap, const char *list, enum ocaml_origin origin) {
     struct ocaml_runtime *runtime = ocaml_of(heap);
     struct ocaml_walk walk = {.what = "a list of global C roots"};
@@ -126,6 +149,7 @@ bool ocaml_find_roots(struct heap *heap, struct heap_error *error) {
     for (size_t i = 0; i < runtime->units.count; i++) {
         add_unit_globals(heap, i);
     }
+    look_for_lost_plugins(runtime);
     add_c_globals(heap, "caml_global_roots", OCAML_ROOT_C_GLOBAL);
     add_c_globals(heap, "caml_global_roots_young", OCAML_ROOT_C_GLOBAL);
     add_c_globals(heap, "caml_global_roots_old", OCAML_ROOT_C_OLD);

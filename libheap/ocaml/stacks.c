@@ -30,8 +30,7 @@ struct walker {
     ocaml_slots *slots;
     heap_addr top; /* of the fiber */
     bool is_conservative;
-    heap_addr stuck_at;       /* the address that a walk could make nothing of */
-    heap_addr return_address; /* the last that it met */
+    heap_addr stuck_at; /* the address that a walk could make nothing of */
     uint64_t steps;
 };
 
@@ -99,7 +98,6 @@ static bool walk_frames(struct walker *walker, struct position position) {
         struct ocaml_descriptor descriptor;
         heap_addr sp = position.sp;
         walker->stuck_at = heap_addr_minus(sp, WORD);
-        walker->return_address = position.return_address;
         if (sp.raw > walker->top.raw ||
             !ocaml_find_descriptor(walker->runtime, position.return_address, &descriptor)) {
             return false;
@@ -167,11 +165,7 @@ static void add_flaw(struct ocaml_runtime *runtime, heap_addr address) {
 /* What lies above a smashed return address is still worth having. */
 static void walk_or_search(struct walker *walker, struct position position) {
     if (!walk_frames(walker, position)) {
-        if (ocaml_may_be_in_lost_unit(walker->runtime, walker->return_address)) {
-            ocaml_add_flaw(walker->runtime, walker->return_address, "a plugin's file", true);
-        } else {
-            add_flaw(walker->runtime, walker->stuck_at);
-        }
+        add_flaw(walker->runtime, walker->stuck_at);
         search_frames(walker, walker->stuck_at, position.return_address);
     }
 }
