@@ -31,6 +31,9 @@ static void add_domain(struct ocaml_runtime *runtime, heap_addr state) {
     struct ocaml_domain domain = {.state = state};
     if (ocaml_is_5(runtime)) {
         domain.id = (uint32_t)ocaml_member(runtime, state, STATE_ID, what).raw;
+        /* It has no OCaml code on its stack. Only the first domain can stay that way. */
+        domain.is_passing = runtime->domains.count > 0 &&
+                            ocaml_member(runtime, state, STATE_C_STACK, what).raw == 0;
     } else {
         domain.is_collecting = ocaml_member(runtime, state, STATE_COLLECTING, what).raw != 0;
     }

@@ -52,6 +52,7 @@ struct ocaml_domain {
     struct heap_range minor_heap;
     heap_addr young;    /* the lowest header in use */
     bool is_collecting; /* its minor heap */
+    bool is_passing;    /* starting or ending, so its state may point to what has been freed */
     bool is_allocating; /* the lowest blocks may not be filled in yet */
     bool is_vacated;    /* it has reset `young`, but others still promote its blocks */
 

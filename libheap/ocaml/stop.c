@@ -79,6 +79,8 @@ static struct c_frames unwind_c_frames(const struct ocaml_runtime *runtime,
         "caml_stat_",
         "caml_mem_",
         "caml_try_realloc_stack",
+        "caml_alloc_stack",
+        "caml_free_stack",
         "caml_teardown_",
         "caml_shutdown",
         "caml_orphan_",
@@ -244,9 +246,21 @@ static void settle_domains(struct ocaml_runtime *runtime) {
     }
 }
 
+static bool has_passing_domain(const struct ocaml_runtime *runtime) {
+    for (size_t i = 0; i < runtime->domains.count; i++) {
+        if (runtime->domains.items[i].is_passing) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static const char *doubt_of(const struct ocaml_runtime *runtime, const struct tally *tally) {
     if (runtime->is_compacting) {
         return "the program was stopped in the middle of a compaction";
+    }
+    if (has_passing_domain(runtime)) {
+        return "a domain was starting or ending";
     }
     /*
      * A collector never faults on a sound heap. It may abort for want of memory, but with nothing
@@ -283,7 +297,7 @@ bool ocaml_is_settled(struct dump *dump, void *heap) {
     ocaml_find_domains(runtime);
     runtime->flaw_count = flaw_count;
     for (size_t i = 0; i < runtime->domains.count; i++) {
-        if (runtime->domains.items[i].is_collecting) {
+        if (runtime->domains.items[i].is_collecting || runtime->domains.items[i].is_passing) {
             return false;
         }
     }
