@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # values.sh BUILD_DIR [structural|operations|trees|sprig]...: regions, closures and structural
-# operations. The last are timed beside whichever ocamlopt is on the path.
+# operations, the last beside whichever ocamlopt is on the path.
 set -euo pipefail
 export LC_ALL=C
 
@@ -46,11 +46,13 @@ seconds() {
 
 trees() {
     local round
-    echo "binary-trees 20 288 --regions, in seconds"
-    for ((round = 0; round < rounds; round++)); do
+    echo "binary-trees 20 288 --regions against a bare arena: ratio, and the seconds of each"
+    for ((round = 0; round < 3 * rounds; round++)); do
         echo "$(seconds "$programs/binary-trees" 20 288 --regions)" \
             "$(seconds "$programs/collector/trees-arena" 20 288)"
-    done | awk '{ printf "libhrt %s, a bare arena %s: %.2fx\n", $1, $2, $1 / $2 }'
+    done | awk '{ printf "%.2fx %s %s\n", $1 / $2, $1, $2 }' | sort -n | awk '
+        { row[NR] = $0 }
+        END { print "least  " row[1] "\nmedian " row[int((NR + 1) / 2)] "\nmost   " row[NR] }'
 }
 
 sprig() {
