@@ -165,7 +165,7 @@ static bool enter(struct hrt_call *call, enum hrt_mode *mode, uintptr_t *result)
     call->pending_count = 0;
     *result = hrt_callee(call)->code(call);
     hrt_shadow_unwind(call->mutator, call->frame + call->pending_count);
-    if (__builtin_expect(call->mutator->locals.shared.checking, 0)) {
+    if (__builtin_expect(call->mutator->locals.shared.checking != 0, 0)) {
         check_survivors(call, *result);
     }
     if (call->pending_count == 0) {
