@@ -18,12 +18,25 @@ static bool is_descriptor(const struct dump *dump, heap_addr address) {
            decode_u64(machine, bytes + offsetof(struct decode_descriptor, self)) == address.raw;
 }
 
+/* In our own process, AddressSanitizer would stop a memcpy at the gaps between globals. */
+__attribute__((no_sanitize_address)) static bool
+read_globals(const struct dump *dump, heap_addr address, uint8_t *out, size_t size) {
+    if (dump_info(dump)->kind != DUMP_SELF) {
+        return dump_read(dump, address, out, size);
+    }
+    struct dump_span span = dump_span(dump, address);
+    for (size_t i = 0; i < size && i < span.size; i++) {
+        out[i] = ((const volatile uint8_t *)span.bytes)[i];
+    }
+    return size <= span.size;
+}
+
 static bool search_range(const struct dump *dump, struct heap_range range, heap_addr *found) {
     struct decode_machine machine = dump_info(dump)->machine;
     uint8_t bytes[SEARCH_BYTES];
     for (uint64_t done = 0; done < range.size; done += sizeof bytes) {
         size_t size = range.size - done < sizeof bytes ? range.size - done : sizeof bytes;
-        if (!dump_read(dump, heap_addr_plus(range.start, done), bytes, size)) {
+        if (!read_globals(dump, heap_addr_plus(range.start, done), bytes, size)) {
             return false;
         }
         for (size_t offset = 0; offset + sizeof(uint64_t) <= size; offset += sizeof(uint64_t)) {
