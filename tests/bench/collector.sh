@@ -35,16 +35,18 @@ compare() {
     done | awk -f "$(dirname "$0")/collector/fastest.awk"
 }
 
+# Each runs twice in a row, as a virtual machine is slow to hand out memory that was not just in use.
 trees() {
-    compare "binary-trees 20 in 288 MiB" "arena=$programs/trees-arena|20|288" "hrt=$our_trees|288" \
-        "hrt-regions=$our_trees|288|--regions" "hrt-192MiB=$our_trees|192"
+    compare "binary-trees 20 in 288 MiB" "arena=$programs/trees-arena|20|288"{,} \
+        "hrt=$our_trees|288"{,} "hrt-regions=$our_trees|288|--regions"{,} \
+        "hrt-192MiB=$our_trees|192"{,}
 }
 
 peers() {
     local ocaml=()
     if command -v ocamlopt >/dev/null; then
         cp "$(dirname "$0")/collector/trees.ml" "$scratch"
-        (cd "$scratch" && ocamlopt -O3 -unsafe -w -a trees.ml -o trees-ocaml 2>/dev/null)
+        (cd "$scratch" && ocamlopt -O3 -unsafe -w -a trees.ml -o trees-ocaml)
         ocaml=("ocaml-$(ocamlopt -version)=$scratch/trees-ocaml|20"
             "ocaml-128M-minor=env|OCAMLRUNPARAM=s=16M|$scratch/trees-ocaml|20")
     else
@@ -88,7 +90,7 @@ instruments() {
 
 if ! ninja -C "$build" tests/bench/collector/{trees,workloads}-boehm{,-tuned} >"$scratch/log" 2>&1; then
     cat "$scratch/log" >&2
-    echo "Boehm's collector is needed: install libgc-dev, then meson setup --reconfigure" >&2
+    echo "If these targets are unknown, install libgc-dev and run meson setup --reconfigure" >&2
     exit 1
 fi
 
@@ -106,9 +108,10 @@ for name in "$@"; do
     fragment-tight) workload fragment 90 ;;
     threads) workload threads 120 ;;
     snapshot)
-        HRT_OPTIONS=attach "$programs/snapshot-pause" "$scratch/core"
-        printf 'with no_huge_pages, '
-        HRT_OPTIONS=attach,no_huge_pages "$programs/snapshot-pause" "$scratch/core"
+        for options in attach attach,no_huge_pages; do
+            echo "HRT_OPTIONS=$options"
+            HRT_OPTIONS=$options "$programs/snapshot-pause" "$scratch/core" 2> >(grep -v ^warning: >&2)
+        done
         ;;
     operations) echo "nanoseconds for each operation" && "$programs/operations" ;;
     *) echo "unknown workload: $name" >&2 && exit 2 ;;
