@@ -162,7 +162,8 @@ static void reach_uncondemned(struct index *index) {
 bool screen_heap(struct heap *heap, bool *has_passed, struct heap_error *error) {
     struct index *index = &heap->index;
     reach_uncondemned(index);
-    struct screening screening = {.has_failed = runtime_holds_condemned(heap)};
+    /* The first word is the empty extent's. */
+    struct screening screening = {.next_word = 1, .has_failed = runtime_holds_condemned(heap)};
     struct screener other = {
         &screening,
         .sift = {heap, index->extents.items, .nursery = heap->backend->prepare_sift(heap)},
