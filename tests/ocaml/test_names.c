@@ -91,7 +91,7 @@ static void each_kind_of_value_has_its_name(void **state) {
             struct heap_object object = describe_at(sample.heap, sample.addresses[i]);
             /* Flambda has its own names for the functions that it makes up. */
             if (compiler->is_flambda && strstr("partial callback", values[i].label)) {
-                assert_contains(object.type, "(values.ml:1");
+                assert_contains(object.type, "closure Values.");
                 continue;
             }
             assert_string_equal(object.type, values[i].type);

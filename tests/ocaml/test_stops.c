@@ -79,6 +79,10 @@ static void a_runtime_that_is_being_rearranged_is_never_corrupt(void **state) {
 static void a_busy_process_is_caught_between_collections(void **state) {
     (void)state;
     FOR_EACH_OCAML(compiler) {
+        /* Before 5.3 a domain spins while it waits for the others, which looks like work. */
+        if (compiler->is_5 && !compiler->is_tested) {
+            continue;
+        }
         struct child child = child_start_ready(ARGV(busy_program(compiler)));
         bool is_settled = false;
         /* The tries are bounded, and a loaded machine may not run the program between them. */
