@@ -167,21 +167,23 @@ static bool add_target(struct page *page, struct heap_diff *diff,
     struct heap_summary summary;
     bool is_added =
         heap && heap_diff_add(diff, heap, error) && heap_summarize_totals(heap, &summary, error);
-    uint64_t missing = heap ? heap_info(heap).missing_bytes : 0;
+    struct heap_info info = heap ? heap_info(heap) : (struct heap_info){0};
+    bool is_torn = heap && rows_is_torn(heap);
     heap_close(heap);
     if (!is_added) {
         return false;
     }
-    *is_whole &= missing == 0 || (index > 0 && index + 1 < invocation->targets.count);
+    *is_whole &= !is_torn || (index > 0 && index + 1 < invocation->targets.count);
     char name[32];
     json_auto_t *values = json_pack(
-        "{so so}", "target", value_text(target_name(invocation->targets.items[index], name)),
-        "missing_bytes", missing > 0 ? value_count(missing) : json_null());
+        "{so so ss?}", "target", value_text(target_name(invocation->targets.items[index], name)),
+        "missing_bytes", info.missing_bytes > 0 ? value_count(info.missing_bytes) : json_null(),
+        "state", is_torn ? "torn" : NULL);
     if (!value_extend(values, rows_balance(&summary), error)) {
         return false;
     }
-    page_add_row(page, (struct row){.values = TAKE(values),
-                                    .tone = missing > 0 ? TONE_WARNING : TONE_PLAIN});
+    page_add_row(page,
+                 (struct row){.values = TAKE(values), .tone = is_torn ? TONE_WARNING : TONE_PLAIN});
     return true;
 }
 
@@ -193,6 +195,7 @@ static bool build_diff(struct page *page, const struct invocation *invocation,
         {"free_bytes", "free", FORMAT_BYTES},
         {"external_bytes", "external", FORMAT_BYTES},
         {"missing_bytes", "missing", FORMAT_BYTES},
+        {"state", "state", FORMAT_TEXT},
         {"target", "heap", FORMAT_TEXT},
         {0},
     };

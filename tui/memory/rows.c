@@ -29,6 +29,11 @@ void rows_add_notes(struct page *page, const struct heap *heap) {
     page_add_facts(page, json_pack("{so}", "notes", notes));
 }
 
+bool rows_is_torn(const struct heap *heap) {
+    struct heap_info info = heap_info(heap);
+    return info.state == HEAP_TORN || info.missing_bytes > 0;
+}
+
 json_t *rows_brief_object(struct heap *heap, heap_id object, struct heap_error *error) {
     json_auto_t *values = value_object(heap, object, error);
     const json_t *preview = json_object_get(values, "preview");
