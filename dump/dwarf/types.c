@@ -1,9 +1,9 @@
 /* C types: a struct's members, and the member that an address in a global falls in. */
 #include "reader.h"
 
+#include <support/text.h>
+
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 enum {
     DIMENSION_LIMIT = 8,
@@ -251,7 +251,7 @@ static const struct dump_struct *choose_in(const struct dump *dump, struct modul
 
 const struct dump_struct *dump_struct_choose(const struct dump *dump, const char *name,
                                              dump_struct_test *fits, const void *context) {
-    if (strncmp(name, "struct ", strlen("struct ")) == 0) {
+    if (text_starts_with(name, "struct ")) {
         name += strlen("struct ");
     }
     struct chooser chooser = {fits, context};
@@ -271,20 +271,6 @@ const struct dump_struct *dump_struct_find(const struct dump *dump, const char *
     return dump_struct_choose(dump, name, NULL, NULL);
 }
 
-struct name_buffer {
-    char *text;
-    size_t size;
-};
-
-__attribute__((format(printf, 2, 3))) static void append(struct name_buffer name,
-                                                         const char *format, ...) {
-    size_t used = strlen(name.text);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(name.text + used, name.size - used, format, arguments);
-    va_end(arguments);
-}
-
 /* The first member of `type` that holds `*offset`, which becomes relative to it. */
 static struct die member_at(struct die type, uint64_t *offset) {
     FOR_EACH_CHILD (child, type) {
@@ -302,14 +288,14 @@ static struct die member_at(struct die type, uint64_t *offset) {
 }
 
 /* Appends subscripts and members, and returns the bytes that they do not account for. */
-static uint64_t append_path(struct die typed, uint64_t offset, int depth, struct name_buffer name) {
+static uint64_t append_path(struct die typed, uint64_t offset, int depth, char *name, size_t size) {
     AUTO_SHAPE shape = shape_of(typed);
     for (size_t i = 0; i < shape.rank; i++) {
         uint64_t stride = element_count(&shape, i + 1) * shape.element_size;
         if (stride == 0) {
             return offset;
         }
-        append(name, "[%" PRIu64 "]", offset / stride);
+        text_append_within(name, size, "[%" PRIu64 "]", offset / stride);
         offset %= stride;
     }
     AUTO_DIE member =
@@ -319,9 +305,9 @@ static uint64_t append_path(struct die typed, uint64_t offset, int depth, struct
     }
     const char *member_name = dump_die_name(member);
     if (member_name) {
-        append(name, ".%s", member_name);
+        text_append_within(name, size, ".%s", member_name);
     }
-    return append_path(member, offset, depth + 1, name);
+    return append_path(member, offset, depth + 1, name, size);
 }
 
 bool dump_name_global(const struct dump *dump, heap_addr address, char *name, size_t size) {
@@ -330,7 +316,6 @@ bool dump_name_global(const struct dump *dump, heap_addr address, char *name, si
         symbol.kind == DUMP_SYMBOL_FUNCTION || symbol.size == 0) {
         return false;
     }
-    struct name_buffer buffer = {name, size};
     uint64_t offset = address.raw - symbol.address.raw;
     struct module_dwarf *dwarf = dump_dwarf_of(dump, dump_module_of(dump, symbol.module));
     /* Compilers put a dot in the symbol of a function's static variable. */
@@ -339,13 +324,13 @@ bool dump_name_global(const struct dump *dump, heap_addr address, char *name, si
                               : (struct die){0};
     name[0] = '\0';
     if (variable.handle) {
-        append(buffer, "%s", dump_die_name(variable) ?: symbol.name);
-        offset = append_path(variable, offset, 0, buffer);
+        text_append_within(name, size, "%s", dump_die_name(variable) ?: symbol.name);
+        offset = append_path(variable, offset, 0, name, size);
     } else {
-        append(buffer, "%s", symbol.name);
+        text_append_within(name, size, "%s", symbol.name);
     }
     if (offset != 0) {
-        append(buffer, "+%" PRIu64, offset);
+        text_append_within(name, size, "+%" PRIu64, offset);
     }
     return true;
 }

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-bool dump_elf_has_magic(struct dump_span bytes) {
+static bool has_magic(struct dump_span bytes) {
     return bytes.size >= SELFMAG && memcmp(bytes.bytes, ELFMAG, SELFMAG) == 0;
 }
 
@@ -32,7 +32,7 @@ static uint64_t extended_segment_count(const struct elf_image *image, uint64_t s
 }
 
 bool dump_elf_parse(struct dump_span bytes, struct elf_image *image) {
-    if (bytes.size < EI_NIDENT || !dump_elf_has_magic(bytes)) {
+    if (bytes.size < EI_NIDENT || !has_magic(bytes)) {
         return false;
     }
     uint8_t class = bytes.bytes[EI_CLASS];

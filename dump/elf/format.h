@@ -98,8 +98,6 @@ static inline size_t elf_segment_header_size(struct decode_machine machine) {
     return machine.word_size == 8 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
 }
 
-bool dump_elf_has_magic(struct dump_span bytes);
-
 /* False unless `bytes` starts with a whole ELF header. The image borrows them. */
 bool dump_elf_parse(struct dump_span bytes, struct elf_image *image);
 

@@ -3,6 +3,7 @@
 #include "live/process.h"
 #include "module.h"
 
+#include <support/text.h>
 #include <support/whole_file.h>
 
 #include <libdeflate.h>
@@ -27,7 +28,7 @@ static void note_tried(struct search *search, const char *path, const char *obje
     int length = objection ? snprintf(entry, sizeof entry, " %s (%s),", path, objection)
                            : snprintf(entry, sizeof entry, " %s,", path);
     /* The process is most often long gone, and not worth the user's attention. */
-    bool is_noise = !objection && strncmp(path, "/proc/", strlen("/proc/")) == 0;
+    bool is_noise = !objection && text_starts_with(path, "/proc/");
     if (!is_noise && used + (size_t)length < sizeof entry && !strstr(search->tried, entry)) {
         stpcpy(search->tried + used, entry);
     }

@@ -2,6 +2,7 @@
 #include "process.h"
 
 #include <dump/child.h>
+#include <support/clock.h>
 
 #include <errno.h>
 #include <sys/ptrace.h>
@@ -133,10 +134,10 @@ static void hold(struct traced_thread *thread) {
         return;
     }
     ptrace(PTRACE_INTERRUPT, thread->id, 0, 0);
-    uint64_t deadline = dump_now_nanoseconds() + STOP_TIMEOUT_NANOSECONDS;
+    uint64_t deadline = clock_nanoseconds() + STOP_TIMEOUT_NANOSECONDS;
     pid_t reported;
     while ((reported = waitpid(thread->id, &thread->report, __WALL | WNOHANG)) == 0 &&
-           dump_now_nanoseconds() < deadline) {
+           clock_nanoseconds() < deadline) {
         usleep(10);
     }
     thread->status = reported > 0 ? THREAD_REPORTED : THREAD_RUNNING;

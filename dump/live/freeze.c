@@ -5,13 +5,14 @@
 #include "files.h"
 #include "process.h"
 
+#include <support/clock.h>
+
 #include <errno.h>
 #include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
 #include <sys/wait.h>
-#include <time.h>
 
 enum {
     TRIES = 48,
@@ -29,12 +30,6 @@ struct freezer {
     bool was_stopped; /* by a signal, before we came */
     bool succeeded;
 };
-
-uint64_t dump_now_nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 #if defined(__x86_64__)
 /*
@@ -84,8 +79,8 @@ enum stop_outcome {
  * with the real parent.
  */
 static enum stop_outcome await_stop(struct freezer *freezer, pid_t id) {
-    uint64_t deadline = dump_now_nanoseconds() + STOP_TIMEOUT_SECONDS * UINT64_C(1000000000);
-    for (unsigned polls = 1; dump_now_nanoseconds() < deadline; polls++) {
+    uint64_t deadline = clock_nanoseconds() + STOP_TIMEOUT_SECONDS * UINT64_C(1000000000);
+    for (unsigned polls = 1; clock_nanoseconds() < deadline; polls++) {
         siginfo_t event = {0};
         if (waitid(P_PID, (id_t)id, &event, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0) {
             return THREAD_ENDED;
@@ -182,14 +177,14 @@ static void *freeze(void *argument) {
     struct dump *dump = freezer->dump;
     useconds_t wait = FIRST_WAIT_MICROSECONDS;
     for (int tries = 1;; tries++) {
-        uint64_t start = dump_now_nanoseconds();
+        uint64_t start = clock_nanoseconds();
         bool is_stopped =
             stop_all(freezer) && dump_process_read_threads(dump, &freezer->stopped, freezer->error);
         bool is_last = !is_stopped || tries == TRIES || freezer->was_stopped ||
                        !freezer->is_settled || freezer->is_settled(dump, freezer->context);
         freezer->succeeded = is_stopped && is_last && dump_copy(dump, freezer->error);
         release_all(freezer);
-        dump->info.pause_nanoseconds += dump_now_nanoseconds() - start;
+        dump->info.pause_nanoseconds += clock_nanoseconds() - start;
         if (is_last) {
             return NULL;
         }

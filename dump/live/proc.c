@@ -2,6 +2,8 @@
 #include "files.h"
 #include "process.h"
 
+#include <support/text.h>
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -138,11 +140,11 @@ static bool parse_mapping(char *line, struct mapping *mapping) {
 }
 
 static bool is_nonzero_field(const char *line, const char *label) {
-    return strncmp(line, label, strlen(label)) == 0 && strtoull(line + strlen(label), NULL, 10) > 0;
+    return text_starts_with(line, label) && strtoull(line + strlen(label), NULL, 10) > 0;
 }
 
 static void parse_detail(const char *line, struct mapping *mapping) {
-    if (strncmp(line, "VmFlags:", strlen("VmFlags:")) == 0) {
+    if (text_starts_with(line, "VmFlags:")) {
         mapping->excluded = strstr(line, " dd") || strstr(line, " io") || strstr(line, " pf");
     } else if (is_nonzero_field(line, "Anonymous:") || is_nonzero_field(line, "Swap:") ||
                is_nonzero_field(line, "Private_Hugetlb:") ||

@@ -129,6 +129,4 @@ bool dump_plan_copy(struct dump *dump, struct heap_error *error);
 /* To be called at each stop of a traced thread, other than one that stops its whole process. */
 void dump_keep_waiting(pid_t thread);
 
-uint64_t dump_now_nanoseconds(void);
-
 #endif

@@ -5,26 +5,17 @@
 #include <dump/threads.h>
 #include <heap/explain.h>
 #include <heap/native.h>
+#include <support/text.h>
 
 #include <elf.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 enum {
     NULL_PAGE_BYTES = 4096,
     STACK_GUARD_REACH = 64 << 10,
 };
-
-__attribute__((format(printf, 2, 3))) static void explain(struct heap_crash *crash,
-                                                          const char *format, ...) {
-    size_t used = strlen(crash->explanation);
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(crash->explanation + used, sizeof crash->explanation - used, format, arguments);
-    va_end(arguments);
-}
 
 /* Adds the word's likeliest reading, since it is known to be no good as a pointer. */
 static void explain_as_value(const struct heap *heap, uint64_t word, struct heap_crash *crash) {
@@ -38,7 +29,7 @@ static void explain_as_value(const struct heap *heap, uint64_t word, struct heap
             return;
         }
         if (strcmp(readings.items[i].kind, "header") != 0) {
-            explain(crash, " (perhaps %s)", readings.items[i].meaning);
+            text_append(crash->explanation, " (perhaps %s)", readings.items[i].meaning);
             return;
         }
     }
@@ -47,11 +38,12 @@ static void explain_as_value(const struct heap *heap, uint64_t word, struct heap
 /* x86-64 reports no address if its upper bits are not all alike, but a register still holds it. */
 static void explain_protection_fault(const struct heap *heap, const struct dump_thread *thread,
                                      struct heap_crash *crash) {
-    explain(crash, "a general protection fault, as from an impossible address");
+    text_append(crash->explanation, "a general protection fault, as from an impossible address");
     for (unsigned number = 0; dump_register_name(heap->dump, number); number++) {
         uint64_t value = thread->registers.values[number];
         if (value >> 47 != 0 && ~value >> 47 != 0) {
-            explain(crash, "; %s holds 0x%" PRIx64, dump_register_name(heap->dump, number), value);
+            text_append(crash->explanation, "; %s holds 0x%" PRIx64,
+                        dump_register_name(heap->dump, number), value);
             explain_as_value(heap, value, crash);
         }
     }
@@ -62,8 +54,9 @@ static bool explain_object(struct heap *heap, struct heap_crash *crash, struct h
     if (!heap_describe(heap, crash->object, &object, error)) {
         return false;
     }
-    explain(crash, "%" PRId64 " bytes into %s at 0x%" PRIx64,
-            (int64_t)(crash->address.raw - object.address.raw), object.type, object.address.raw);
+    text_append(crash->explanation, "%" PRId64 " bytes into %s at 0x%" PRIx64,
+                (int64_t)(crash->address.raw - object.address.raw), object.type,
+                object.address.raw);
     return true;
 }
 
@@ -72,16 +65,17 @@ static void explain_mapped(const struct heap *heap, const struct dump_segment *s
     const struct area *area = index_area_at(&heap->index, crash->address);
     struct dump_symbol symbol;
     if (area) {
-        explain(crash, "in no object, within the heap's %s at 0x%" PRIx64, area->kind,
-                area->range.start.raw);
+        text_append(crash->explanation, "in no object, within the heap's %s at 0x%" PRIx64,
+                    area->kind, area->range.start.raw);
     } else if (dump_symbol_at(heap->dump, crash->address, &symbol)) {
-        explain(crash, "%s+%" PRIu64 " in %s", symbol.name, crash->address.raw - symbol.address.raw,
-                basename(symbol.module->path));
+        text_append(crash->explanation, "%s+%" PRIu64 " in %s", symbol.name,
+                    crash->address.raw - symbol.address.raw, basename(symbol.module->path));
     } else {
-        explain(crash, "outside the heap, in %s", segment->path ?: "an anonymous mapping");
+        text_append(crash->explanation, "outside the heap, in %s",
+                    segment->path ?: "an anonymous mapping");
     }
     if (!segment->writable && crash->signal == SIGSEGV) {
-        explain(crash, ", which is read-only or inaccessible");
+        text_append(crash->explanation, ", which is read-only or inaccessible");
     }
 }
 
@@ -91,23 +85,25 @@ static bool explain_address(struct heap *heap, const struct dump_thread *thread,
     const struct dump_segment *segment = dump_segment_at(heap->dump, crash->address);
     crash->object = heap_object_at(heap, crash->address);
     if (crash->signal == SIGSEGV && address == thread->registers.pc.raw) {
-        explain(crash, "a jump to what is not code: ");
+        text_append(crash->explanation, "a jump to what is not code: ");
     }
     if (crash->object != HEAP_NO_OBJECT) {
         return explain_object(heap, crash, error);
     }
     if (address == 0) {
-        explain(crash, "a null pointer");
+        text_append(crash->explanation, "a null pointer");
     } else if (address < NULL_PAGE_BYTES) {
-        explain(crash, "%" PRIu64 " bytes past a null pointer, or a small integer used as one",
-                address);
+        text_append(crash->explanation,
+                    "%" PRIu64 " bytes past a null pointer, or a small integer used as one",
+                    address);
     } else if (!(segment && segment->writable) &&
                address - thread->registers.sp.raw + STACK_GUARD_REACH < 2 * STACK_GUARD_REACH) {
-        explain(crash, "just past the end of the thread's stack: a stack overflow");
+        text_append(crash->explanation,
+                    "just past the end of the thread's stack: a stack overflow");
     } else if (segment) {
         explain_mapped(heap, segment, crash);
     } else {
-        explain(crash, "in no mapping");
+        text_append(crash->explanation, "in no mapping");
         explain_as_value(heap, address, crash);
     }
     return true;
