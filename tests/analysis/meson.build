@@ -14,7 +14,7 @@ foreach name : ['random_graphs', 'paths', 'retainers', 'diff', 'limits', 'comman
                 'ocaml_leaks']
   program = executable('test_' + name, 'test_' + name + '.c',
     link_with: model_lib,
-    dependencies: [testing_dep, ocaml_testing_dep, heap_dep],
+    dependencies: [testing_dep, ocaml_testing_dep, heap_internal_dep],
   )
   test('analysis-' + name, program,
     depends: [heapscope, leaky_cache, fixtures],

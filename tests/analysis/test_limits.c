@@ -1,6 +1,7 @@
 /* Cancelling an analysis, and refusing one that would not fit in memory. */
 #include "model.h"
 
+#include "core/model.h"
 #include "support/scratch.h"
 #include "support/testing.h"
 
@@ -146,10 +147,23 @@ static void too_large_a_heap_is_refused_with_the_figure(void **state) {
     heap_close(heap);
 }
 
+static void too_many_objects_are_refused_with_the_figure(void **state) {
+    (void)state;
+    struct heap *heap = model_open(list_of_strings());
+    struct heap_error error;
+    uint64_t total;
+    /* So many would need 48 GiB, and the refusal must come before any is read. */
+    heap->index.object_count = 3000000000;
+    assert_false(heap_retained_total(heap, &total, &error));
+    assert_contains(error.message, "3000000000 objects");
+    heap_close(heap);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cancelled_analysis_can_be_asked_for_again),
         cmocka_unit_test(too_large_a_heap_is_refused_with_the_figure),
+        cmocka_unit_test(too_many_objects_are_refused_with_the_figure),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
