@@ -97,6 +97,7 @@ static bool add_region(struct heap *heap, struct usage *usage, const struct hrt_
         .depth = depth,
         .serial = depth == 0 ? 0 : stack->regions[depth - 1].serial,
         .site = hrt_regions_site_of(heap, stack, depth),
+        .frame = heap_addr_of(depth == 0 ? 0 : stack->regions[depth - 1].frame),
     };
     uint64_t start = depth == 0 ? locals->arenas[0].base : stack->regions[depth - 1].mark;
     uint64_t end = depth == locals->depth ? locals->cursor : stack->regions[depth].mark;

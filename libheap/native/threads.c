@@ -157,31 +157,47 @@ static unsigned long line_of(const char *site) {
     return colon ? strtoul(colon + 1, NULL, 10) : 0;
 }
 
-/*
- * Regions record no frame, so they are matched by name, both from the outside in. A function that
- * begins one further down its text is still in the same call; otherwise it has recursed, or looped.
- */
-static bool place_regions(const struct heap_regions *regions, const struct heap_local_stack *stack,
-                          struct backtrace *trace) {
-    const struct heap_frame *frames = trace->frames.items;
-    size_t current = trace->frames.count;
-    const char *previous = "";
-    const char *unmatched = NULL; /* the last site that no frame further in fits */
-    for (size_t i = stack->first_region; i < stack->first_region + stack->region_count; i++) {
-        const char *site = regions->regions[i].site ?: "";
-        bool fits_current = current < trace->frames.count && began_in(site, &frames[current]);
-        size_t frame = fits_current ? current : trace->frames.count;
-        if (site != unmatched && !(fits_current && line_of(site) > line_of(previous))) {
-            size_t inner = current;
-            while (inner > 0 && !began_in(site, &frames[inner - 1])) {
-                inner--;
-            }
-            frame = inner > 0 ? (current = inner - 1) : frame;
-            unmatched = inner > 0 ? unmatched : site;
+/* Moves `outer` in to the next call inlined there that `site` lies in, if there is one. */
+static bool find_inlined(const struct heap_frame *frames, const char *site, size_t *outer) {
+    for (size_t inner = *outer; inner > 0 && frames[inner - 1].is_inlined; inner--) {
+        if (began_in(site, &frames[inner - 1])) {
+            *outer = inner - 1;
+            return true;
         }
-        previous = site;
-        if (regions->regions[i].depth > 0 &&
-            !vector_push(&trace->holdings, (struct heap_holding){frame, HEAP_HOLDING_REGION, i})) {
+    }
+    return false;
+}
+
+/*
+ * A region records its native frame. Its site confirms that the frame has not since been reused,
+ * and picks among the calls inlined there: a function that begins one further down its text is
+ * still in the same call, and otherwise it has recursed, or looped.
+ */
+static bool place_regions(const struct builder *builder, const struct heap_regions *regions,
+                          const struct heap_local_stack *stack, size_t thread) {
+    struct backtrace *trace = &builder->all->items[thread];
+    const struct heap_frame *frames = trace->frames.items;
+    const struct frame_memory *previous = NULL;
+    unsigned long previous_line = 0;
+    size_t previous_frame = 0;
+    for (size_t i = stack->first_region; i < stack->first_region + stack->region_count; i++) {
+        const struct heap_region *region = &regions->regions[i];
+        const char *site = region->site ?: "";
+        const struct frame_memory *memory =
+            frame_holding(builder, heap_addr_minus(region->frame, 1));
+        struct heap_holding holding = {trace->frames.count, HEAP_HOLDING_REGION, i};
+        if (memory && memory->thread == thread) {
+            size_t current = memory == previous ? previous_frame : memory->frame;
+            bool fits = began_in(site, &frames[current]);
+            bool is_same_call = fits && (memory != previous || line_of(site) > previous_line);
+            if (is_same_call || find_inlined(frames, site, &current) || fits) {
+                holding.frame = current;
+                previous = memory;
+                previous_frame = current;
+                previous_line = line_of(site);
+            }
+        }
+        if (region->depth > 0 && !vector_push(&trace->holdings, holding)) {
             return false;
         }
     }
@@ -214,7 +230,7 @@ static bool build(struct builder *builder, const struct dump_thread *natives,
     for (size_t i = 0; i < regions->stack_count; i++) {
         const struct heap_local_stack *stack = &regions->stacks[i];
         const uint64_t *owner = map_find(&builder->thread_by_id, (uint64_t)stack->thread);
-        if (owner && !place_regions(regions, stack, &all->items[*owner])) {
+        if (owner && !place_regions(builder, regions, stack, *owner)) {
             return false;
         }
     }

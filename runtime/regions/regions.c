@@ -77,7 +77,7 @@ void hrt_locals_deinit(struct hrt_locals *locals) {
     release(locals);
 }
 
-bool hrt_region_begin_slow(struct hrt_mutator *mutator, hrt_site site) {
+bool hrt_region_begin_slow(struct hrt_mutator *mutator, hrt_site site, uintptr_t frame) {
     struct hrt_locals *locals = &mutator->locals;
     uint32_t depth = locals->shared.depth;
     if (depth == locals->capacity) {
@@ -96,7 +96,7 @@ bool hrt_region_begin_slow(struct hrt_mutator *mutator, hrt_site site) {
         locals->regions[depth].bytes_below = hrt_locals_in_use(locals);
         locals->quarantine_end = 0;
     }
-    hrt_locals_push(locals, site.text);
+    hrt_locals_push(locals, site.text, frame);
     return true;
 }
 

@@ -49,6 +49,17 @@ static OWN_FRAME void outer_request(uintptr_t address) {
     hrt_pop(mutator, held);
 }
 
+/* Only the last of its calls begins a region. */
+static OWN_FRAME int descend(int depth) {
+    volatile int kept = depth;
+    if (depth > 0) {
+        return descend(depth - 1) + kept;
+    }
+    HRT_REGION(mutator, region);
+    touch(0);
+    return 0;
+}
+
 static OWN_FRAME size_t recurse(size_t depth) {
     volatile size_t kept = depth;
     return depth == SIZE_MAX ? 0 : recurse(depth + 1) + kept;
@@ -96,6 +107,8 @@ static void take_step(const char *step, char *program) {
         exit(7);
     } else if (strcmp(step, "overflow") == 0) {
         recurse(0);
+    } else if (strcmp(step, "descend") == 0) {
+        descend(3);
     } else if (strcmp(step, "threads") == 0) {
         on_thread(wait_for_ever, NULL, false);
         on_thread(return_at_once, NULL, true);

@@ -198,6 +198,16 @@ static void regions_and_roots_stand_at_their_frames(void **state) {
                     "region begun at inner_request (patient.c:");
 }
 
+static void in_a_recursion_a_region_stands_at_the_call_that_began_it(void **state) {
+    (void)state;
+    const char *core = scratch_path("core");
+    run_json(1, core, PATIENT, "descend");
+    json_t *frames = json_at(heapscope_json(0, "threads", core), "threads.0.frames");
+    assert_string_equal(string_at(frames, "4.function"), "descend");
+    assert_string_equal(string_at(frames, "1.function"), "descend");
+    assert_int_equal(integer_at(frames, "1.regions.0.depth"), 1);
+}
+
 static void a_timeout_reaches_the_program_and_is_reported(void **state) {
     (void)state;
     const char *core = scratch_path("core");
@@ -262,6 +272,7 @@ int main(void) {
         cmocka_unit_test(a_stack_overflow_is_named_and_folded),
         cmocka_unit_test(the_crashing_thread_comes_first),
         cmocka_unit_test(regions_and_roots_stand_at_their_frames),
+        cmocka_unit_test(in_a_recursion_a_region_stands_at_the_call_that_began_it),
         cmocka_unit_test(a_timeout_reaches_the_program_and_is_reported),
         cmocka_unit_test(an_ocaml_program_is_checked),
         cmocka_unit_test(capture_saves_a_live_heap_and_reports_the_pause),

@@ -38,6 +38,7 @@ struct decode_region {
     uint64_t mark;
     uint64_t site;
     uint64_t serial; /* counts the thread's regions from 1 */
+    uint64_t frame;  /* the top of the native frame that began it */
     /* In checking mode only: */
     uint64_t quarantine;  /* where the poison that runs up to `mark` starts */
     uint64_t bytes_below; /* in use at its begin, poison aside */

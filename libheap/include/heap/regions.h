@@ -11,6 +11,7 @@ struct heap_region {
     uint64_t depth;   /* from 1, the outermost; 0 stands for locals made outside any region */
     uint64_t serial;  /* how many regions its thread had begun, with this one */
     const char *site; /* where it began: "function (file.c:line)" */
+    heap_addr frame;  /* the top of the native frame that began it, which may have returned */
     struct heap_amount held;
     /* Those of its locals that a root, a register or a word on a native stack leads to. */
     struct heap_amount reachable;

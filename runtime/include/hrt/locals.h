@@ -40,10 +40,11 @@ struct hrt_locals {
     uint64_t ended_at_reuse;
 };
 
-static inline void hrt_locals_push(struct hrt_locals *locals, const char *site) {
+static inline void hrt_locals_push(struct hrt_locals *locals, const char *site, uintptr_t frame) {
     struct decode_region *region = &locals->regions[locals->shared.depth];
     region->mark = locals->shared.cursor;
     region->site = (uintptr_t)site;
+    region->frame = frame;
     region->serial = ++locals->shared.last_serial;
     hrt_order_stores();
     locals->shared.depth++;

@@ -45,7 +45,7 @@ typedef struct {
     hrt_site site;
 } hrt_region;
 
-bool hrt_region_begin_slow(struct hrt_mutator *mutator, hrt_site site);
+bool hrt_region_begin_slow(struct hrt_mutator *mutator, hrt_site site, uintptr_t frame);
 void hrt_region_end_slow(struct hrt_mutator *mutator, const struct hrt_mutator *owner,
                          uint64_t serial, hrt_site begin_site, hrt_site site);
 
@@ -56,9 +56,10 @@ void hrt_region_end_slow(struct hrt_mutator *mutator, const struct hrt_mutator *
 DECODE_INLINE hrt_region hrt_region_begin_at(struct hrt_mutator *mutator, hrt_site site) {
     struct hrt_locals *locals = &mutator->locals;
     hrt_region region = {mutator, 0, site};
+    uintptr_t frame = (uintptr_t)__builtin_dwarf_cfa();
     if (__builtin_expect(locals->shared.depth < locals->fast_depth, 1)) {
-        hrt_locals_push(locals, site.text);
-    } else if (!hrt_region_begin_slow(mutator, site)) {
+        hrt_locals_push(locals, site.text, frame);
+    } else if (!hrt_region_begin_slow(mutator, site, frame)) {
         return region;
     }
     region.serial = locals->shared.last_serial;
