@@ -9,7 +9,8 @@ static const struct backend *const backends[] = {&backend_ocaml, &backend_hrt};
 static bool fail_unrecognized(const struct heap *heap, struct heap_error *error) {
     const struct dump_info *info = dump_info(heap->dump);
     if (!info->executable && info->executable_problem) {
-        return heap_fail(error, HEAP_ERROR_MISSING, "no heap found without the executable: %s",
+        return heap_fail(error, HEAP_ERROR_MISSING, "no heap found %swithout the executable: %s",
+                         info->truncated_bytes > 0 ? "in this core, which is cut short, " : "",
                          info->executable_problem);
     }
     if (info->truncated_bytes > 0) {
@@ -61,7 +62,8 @@ static bool note_gaps(struct heap *heap, struct heap_error *error) {
     }
     if (heap->info.missing_bytes > 0 &&
         !heap_add_note(heap, error,
-                       "%llu bytes of the heap are missing, so every count is a floor.",
+                       "At least %llu bytes of the heap are missing, so counts are too low, and "
+                       "what only they held looks like garbage.",
                        (unsigned long long)heap->info.missing_bytes)) {
         return false;
     }

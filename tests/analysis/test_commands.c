@@ -1,6 +1,7 @@
 /* top, leaks, path, find and diff, as a script would use them. */
 #include "dumps.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *cache_dump(const char *entries) {
@@ -156,6 +157,25 @@ static void a_word_is_sought_on_native_stacks(void **state) {
     child_stop(&child);
 }
 
+static void every_answer_says_that_a_dump_is_cut_short(void **state) {
+    (void)state;
+    const char *whole = cache_dump("8000");
+    const char *cut = cache_dump("8000");
+    struct stat file;
+    require(stat(cut, &file) == 0 && truncate(cut, file.st_size - 1) == 0);
+    expect_status(3, heapscope("diff", whole, cut, "--max-growth", "1G"));
+    assert_contains(heapscope("show", cut, "cache").out, "cut short");
+    require(truncate(cut, file.st_size / 8) == 0);
+    const char *const commands[] = {"summary", "check", "leaks", "top", "roots", "blocks"};
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
+        assert_contains(heapscope(commands[i], cut).out, "cut short");
+        assert_contains(heapscope(commands[i], cut, "--json").out, "cut short");
+    }
+    assert_contains(expect_status(2, heapscope("show", cut, "cache")).err, "incomplete");
+    require(truncate(cut, 200) == 0);
+    assert_contains(expect_status(2, heapscope("summary", cut)).err, "cut short");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(top_gives_a_list_as_one_row),
@@ -164,6 +184,7 @@ int main(void) {
         cmocka_unit_test(leaks_names_closures_copies_and_dead_regions),
         cmocka_unit_test(diff_follows_a_running_service),
         cmocka_unit_test(max_growth_is_a_gate),
+        cmocka_unit_test(every_answer_says_that_a_dump_is_cut_short),
         cmocka_unit_test(path_can_ignore_roots_and_fields),
         cmocka_unit_test(find_meets_every_condition),
         cmocka_unit_test(a_word_is_sought_on_native_stacks),

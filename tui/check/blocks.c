@@ -3,6 +3,7 @@
 
 #include "cli/invocation.h"
 #include "cli/parse.h"
+#include "inspect/inspect.h"
 #include "page/format.h"
 #include "page/value.h"
 
@@ -285,6 +286,7 @@ bool page_block(struct page *page, struct heap *heap, size_t index, struct heap_
 
 static bool build_blocks(struct page *page, struct heap *heap, const struct invocation *invocation,
                          struct heap_error *error) {
+    page_notes(page, heap);
     if (invocation->operands.count == 0) {
         return page_blocks(page, heap, error);
     }

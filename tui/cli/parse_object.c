@@ -130,9 +130,11 @@ bool parse_field(struct heap *heap, heap_id holder, const char *step, size_t *le
                      object.field_count);
 }
 
-static bool fail_at_leaf(const char *text, const char *rest, struct heap_error *error) {
-    return heap_fail(error, HEAP_ERROR_ARGUMENT, "\"%.*s\" holds no object", (int)(rest - text),
-                     text);
+static bool fail_at_leaf(const struct heap *heap, const char *text, const char *rest,
+                         struct heap_error *error) {
+    return heap_fail(
+        error, HEAP_ERROR_ARGUMENT, "\"%.*s\" holds no object%s", (int)(rest - text), text,
+        heap_info(heap).state == HEAP_TORN ? " that is in this dump, which is incomplete" : "");
 }
 
 /* Takes the step at `*rest`, as many times as a "{1000}" after it says, and moves past it. */
@@ -148,7 +150,7 @@ static bool take_step(struct heap *heap, const char *text, const char **rest, st
         size_t length;
         struct heap_field field;
         if (end->object == HEAP_NO_OBJECT) {
-            return taken == 0 ? fail_at_leaf(text, *rest, error)
+            return taken == 0 ? fail_at_leaf(heap, text, *rest, error)
                               : heap_fail(error, HEAP_ERROR_ARGUMENT,
                                           "the chain in \"%s\" ends after %" PRIu64 " steps", text,
                                           taken - 1);
@@ -203,5 +205,5 @@ bool parse_object(struct heap *heap, const char *text, heap_id *object, struct h
     *object = end.object;
     struct text_slice path = parse_trim(text);
     return end.object != HEAP_NO_OBJECT ||
-           fail_at_leaf(path.start, path.start + path.length, error);
+           fail_at_leaf(heap, path.start, path.start + path.length, error);
 }

@@ -4,7 +4,10 @@
 
 #include "cli/command.h"
 
-/* A few lines on what the target is, and on what limits the view of it. */
+/* Warns of whatever limits this view of the heap, such as a dump that was cut short. */
+void page_notes(struct page *page, const struct heap *heap);
+
+/* A few lines on what the target is, and then its notes. */
 void page_target(struct page *page, const struct heap *heap);
 
 bool page_summary(struct page *page, struct heap *heap, struct heap_error *error);

@@ -49,6 +49,7 @@ bool page_roots(struct page *page, struct heap *heap, struct heap_error *error) 
 static bool build_roots(struct page *page, struct heap *heap, const struct invocation *invocation,
                         struct heap_error *error) {
     (void)invocation;
+    page_notes(page, heap);
     return page_roots(page, heap, error);
 }
 

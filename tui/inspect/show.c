@@ -159,6 +159,7 @@ static bool build_show(struct page *page, struct heap *heap, const struct invoca
                        struct heap_error *error) {
     heap_id object;
     struct heap_object description;
+    page_notes(page, heap);
     return parse_object(heap, invocation->operands.items[0], &object, error) &&
            add_identity(page, heap, object, &description, error) &&
            add_sizes(page, heap, object, error) &&

@@ -31,6 +31,16 @@ static const char *program_line(const struct heap_info *info) {
     return slash ? slash + 1 : line;
 }
 
+void page_notes(struct page *page, const struct heap *heap) {
+    struct heap_info info = heap_info(heap);
+    json_t *notes = json_array();
+    for (size_t i = 0; i < info.note_count; i++) {
+        page_add_line(page, TONE_WARNING, NO_LINK, "%s", info.notes[i]);
+        page->out_of_memory |= json_array_append_new(notes, value_text(info.notes[i])) != 0;
+    }
+    page_add_facts(page, json_pack("{so}", "notes", notes));
+}
+
 void page_target(struct page *page, const struct heap *heap) {
     struct heap_info info = heap_info(heap);
     page_add_line(page, TONE_STRONG, NO_LINK, "%s (pid %d)", program_line(&info), info.pid);
@@ -40,21 +50,13 @@ void page_target(struct page *page, const struct heap *heap) {
     if (info.source == HEAP_SOURCE_PROCESS && info.signal == 0) {
         page_add_line(page, TONE_PLAIN, NO_LINK, "Copied from the live process.");
     }
-    for (size_t i = 0; i < info.note_count; i++) {
-        page_add_line(page, TONE_WARNING, NO_LINK, "%s", info.notes[i]);
-    }
+    page_notes(page, heap);
 }
 
 static json_t *target_facts(const struct heap *heap) {
     struct heap_info info = heap_info(heap);
-    json_t *notes = json_array();
-    for (size_t i = 0; i < info.note_count; i++) {
-        if (json_array_append_new(notes, value_text(info.notes[i])) != 0) {
-            json_decref(TAKE(notes));
-        }
-    }
     /* clang-format off */
-    return json_pack("{s{soso}sssososisisisosososo}",
+    return json_pack("{s{soso}sssososisisisososo}",
                      "runtime",
                          "name", value_text(info.runtime),
                          "version", value_text(info.version),
@@ -66,8 +68,7 @@ static json_t *target_facts(const struct heap *heap) {
                      "word_size", (int)info.word_size,
                      "collections", value_count(info.collections),
                      "truncated_bytes", value_count(info.truncated_bytes),
-                     "missing_bytes", value_count(info.missing_bytes),
-                     "notes", notes);
+                     "missing_bytes", value_count(info.missing_bytes));
     /* clang-format on */
 }
 

@@ -1,4 +1,5 @@
 #include "cli/parse.h"
+#include "inspect/inspect.h"
 #include "page/print.h"
 #include "page/progress.h"
 #include "rows.h"
@@ -117,7 +118,7 @@ static enum status run_export(const struct invocation *invocation) {
     enum status status = export(invocation, &job) ? STATUS_OK : print_failure(&error);
     if (status == STATUS_OK) {
         AUTO_PAGE struct page warnings = {0};
-        rows_add_notes(&warnings, job.heap);
+        page_notes(&warnings, job.heap);
         progress_pause();
         status = print_text(&warnings, stderr, &error) ? STATUS_OK : STATUS_ERROR;
     }

@@ -1,4 +1,5 @@
 #include "cli/parse.h"
+#include "inspect/inspect.h"
 #include "page/value.h"
 #include "rows.h"
 
@@ -131,7 +132,7 @@ static bool build_find(struct page *page, struct heap *heap, const struct invoca
     }
     query.type = type ? type_name : NULL;
     page_set_title(page, "matches");
-    rows_add_notes(page, heap);
+    page_notes(page, heap);
     return add_matches(page, heap, &query, limit, error) &&
            (!word || add_sightings(page, heap, query.word, limit, error));
 }

@@ -1,3 +1,4 @@
+#include "inspect/inspect.h"
 #include "page/value.h"
 #include "rows.h"
 
@@ -320,7 +321,7 @@ static bool add_balance(struct page *page, struct heap *heap, struct heap_error 
 
 bool page_leaks(struct page *page, struct heap *heap, struct heap_error *error) {
     page_set_title(page, "leaks");
-    rows_add_notes(page, heap);
+    page_notes(page, heap);
     return add_suspects(page, heap, error) && add_duplicates(page, heap, error) &&
            add_dead_regions(page, heap, error) && add_balance(page, heap, error);
 }

@@ -1,5 +1,6 @@
 #include "cli/parse.h"
 #include "ignore.h"
+#include "inspect/inspect.h"
 #include "page/value.h"
 #include "rows.h"
 
@@ -184,7 +185,7 @@ static bool build_path(struct page *page, struct heap *heap, const struct invoca
     }
     page_set_title(page, "paths");
     page_add_facts(page, object);
-    rows_add_notes(page, heap);
+    page_notes(page, heap);
     return add_paths(page, heap, &query, error) &&
            add_referrers(page, heap, query.object, referrer_limit, error);
 }

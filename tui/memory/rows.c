@@ -19,19 +19,9 @@ bool rows_limit(const struct invocation *invocation, const char *option, size_t 
     return true;
 }
 
-void rows_add_notes(struct page *page, const struct heap *heap) {
-    struct heap_info info = heap_info(heap);
-    json_t *notes = json_array();
-    for (size_t i = 0; i < info.note_count; i++) {
-        page_add_line(page, TONE_WARNING, NO_LINK, "%s", info.notes[i]);
-        page->out_of_memory |= json_array_append_new(notes, value_text(info.notes[i])) != 0;
-    }
-    page_add_facts(page, json_pack("{so}", "notes", notes));
-}
-
 bool rows_is_torn(const struct heap *heap) {
     struct heap_info info = heap_info(heap);
-    return info.state == HEAP_TORN || info.missing_bytes > 0;
+    return info.state == HEAP_TORN || info.missing_bytes > 0 || info.truncated_bytes > 0;
 }
 
 json_t *rows_brief_object(struct heap *heap, heap_id object, struct heap_error *error) {

@@ -10,9 +10,6 @@
 bool rows_limit(const struct invocation *invocation, const char *option, size_t *limit,
                 struct heap_error *error);
 
-/* Warns of whatever limits this view of the heap, such as a dump that was cut short. */
-void rows_add_notes(struct page *page, const struct heap *heap);
-
 /* Whether objects or roots may be missing, so that what looks like garbage may be alive. */
 bool rows_is_torn(const struct heap *heap);
 

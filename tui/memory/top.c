@@ -1,3 +1,4 @@
+#include "inspect/inspect.h"
 #include "page/format.h"
 #include "page/value.h"
 #include "rows.h"
@@ -274,7 +275,7 @@ static bool build_top(struct page *page, struct heap *heap, const struct invocat
         return false;
     }
     page_add_facts(page, json_pack("{so}", "total_bytes", value_count(total)));
-    rows_add_notes(page, heap);
+    page_notes(page, heap);
     if (invocation_value(invocation, "group")) {
         return add_groups(page, heap, (enum heap_grouping)grouping, limit,
                           invocation_value(invocation, "json") != NULL, error);

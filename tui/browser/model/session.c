@@ -135,8 +135,8 @@ bool session_warning(const struct session *session, char *text, size_t size) {
     }
     struct heap_info info = heap_info(session->heap);
     if (info.truncated_bytes > 0) {
-        snprintf(text, size, "Incomplete: the file lacks its last %s, and the heap %s",
-                 format_bytes(info.truncated_bytes).text, format_bytes(info.missing_bytes).text);
+        snprintf(text, size, "Incomplete: the file lacks its last %s",
+                 format_bytes(info.truncated_bytes).text);
     } else if (info.missing_bytes > 0) {
         snprintf(text, size, "Incomplete: %s of the heap is missing from this dump",
                  format_bytes(info.missing_bytes).text);
