@@ -178,6 +178,11 @@ static void files_are_private_and_failures_are_reported(void **state) {
         "No space left");
     assert_contains(expect_status(2, heapscope("export", dump, "--format", "csv", "-o", dump)).err,
                     "overwrite");
+    const char *other = awkward_dump("");
+    assert_contains(expect_status(2, heapscope("export", "--format", "csv", "-o", other, dump)).err,
+                    "overwrite");
+    expect_status(0, heapscope("check", other));
+    expect_status(0, heapscope("export", dump, "-o", export(dump, "again.csv", NULL)));
     const char *program = scratch_path("awkward");
     expect_status(0, run("cp", built_path("tests/analysis/awkward"), program));
     struct outcome onto_program =

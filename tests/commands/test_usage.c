@@ -4,6 +4,8 @@
 
 #include "cli/command.h"
 
+#include <unistd.h>
+
 static void expect_refusal(struct outcome outcome, const char *cause) {
     expect_status(2, outcome);
     assert_string_equal(outcome.out, "");
@@ -20,6 +22,8 @@ static void mistakes_get_one_line(void **state) {
     expect_refusal(heapscope("summary", "--pid", "12 34"), "one process id");
     expect_refusal(heapscope("summary", "--pid", "0"), "one process id");
     expect_refusal(heapscope("summary", "a", "b"), "\"b\" is one operand too many");
+    expect_refusal(heapscope("capture", "--pid", text("%d", getpid()), "-o", "-"),
+                   "standard output");
     expect_refusal(heapscope("show", "core"), "usage: heapscope show TARGET OBJECT");
 }
 

@@ -8,8 +8,10 @@
 #include <support/whole_file.h>
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum {
     USUAL_DEPTH = 2
@@ -76,6 +78,18 @@ static bool spares(const struct job *job, const char *input) {
                      job->path, input);
 }
 
+/* `-o *.core` would take the first dump for the output. No export has a NUL in it. */
+static bool spares_dumps(const struct job *job) {
+    struct stat status;
+    bool is_file = stat(job->path, &status) == 0 && S_ISREG(status.st_mode);
+    AUTO_CLOSE int file = is_file ? open(job->path, O_RDONLY | O_CLOEXEC) : -1;
+    char start[512];
+    ssize_t length = file < 0 ? 0 : read(file, start, sizeof start);
+    return length <= 0 || !memchr(start, '\0', (size_t)length) ||
+           heap_fail(job->error, HEAP_ERROR_ARGUMENT,
+                     "-o %s would overwrite a binary file, such as a dump or a program", job->path);
+}
+
 static bool read_options(const struct invocation *invocation, struct job *job) {
     const char *path = invocation_value(invocation, "output");
     uint64_t depth = USUAL_DEPTH;
@@ -91,7 +105,8 @@ static bool read_options(const struct invocation *invocation, struct job *job) {
                          "export needs -o FILE, or -o - for the terminal");
     }
     return spares(job, invocation->targets.items[0].path) &&
-           (!job->path || whole_file_is_possible(job->path) || fail_to_write(job));
+           (!job->path ||
+            (spares_dumps(job) && (whole_file_is_possible(job->path) || fail_to_write(job))));
 }
 
 static bool export(const struct invocation *invocation, struct job *job) {

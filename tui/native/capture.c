@@ -41,6 +41,10 @@ static bool build_capture(struct page *page, struct heap *heap, const struct inv
 }
 
 bool capture_check_output(const char *path, const char *const *inputs, struct heap_error *error) {
+    if (strcmp(path, "-") == 0) {
+        return heap_fail(error, HEAP_ERROR_ARGUMENT,
+                         "a capture cannot go to standard output; give -o a file");
+    }
     struct stat existing;
     if (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) {
         return heap_fail(error, HEAP_ERROR_ARGUMENT, "cannot write %s: it is not a regular file",
