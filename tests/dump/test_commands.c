@@ -17,7 +17,8 @@ static void a_sound_program_passes_and_leaves_nothing(void **state) {
     const char *core = scratch_path("core");
     json_t *report = run_json(0, core, "--", PATIENT, "speak", "threads", "collect");
     assert_string_equal(string_at(report, "verdict"), "clean");
-    assert_string_equal(string_at(report, "checked"), "at exit");
+    assert_string_equal(string_at(report, "when"), "at exit");
+    assert_true(integer_at(report, "checked.objects") > 0);
     assert_int_equal(integer_at(report, "checks"), 1);
     assert_int_not_equal(access(core, F_OK), 0);
     assert_contains(expect_status(0, heapscope("run", PATIENT, "speak")).out, "spoken\n");
@@ -30,7 +31,7 @@ static void a_corrupt_heap_fails_the_run_and_is_kept(void **state) {
         const char *core = scratch_path("core");
         json_t *report = run_json(1, core, "--", PATIENT, "corrupt", endings[i][0]);
         assert_string_equal(string_at(report, "verdict"), "corrupt");
-        assert_string_equal(string_at(report, "checked"), endings[i][1]);
+        assert_string_equal(string_at(report, "when"), endings[i][1]);
         assert_int_equal(integer_at(report, "exit_status"), 0);
         assert_string_equal(string_at(report, "capture"), core);
         assert_int_equal(address_at(heapscope_json(1, "check", core), "findings.0.address"),
@@ -133,7 +134,7 @@ static void every_gc_stops_at_the_first_bad_collection(void **state) {
 
     const char *core = scratch_path("core");
     report = run_json(1, core, "--every-gc", PATIENT, "collect", "corrupt", "collect", "repair");
-    assert_string_equal(string_at(report, "checked"), "before a collection");
+    assert_string_equal(string_at(report, "when"), "before a collection");
     assert_int_equal(integer_at(report, "checks"), 3);
     expect_status(1, heapscope("check", core));
 }

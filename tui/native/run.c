@@ -165,7 +165,7 @@ static void add_ending(struct page *page, const struct session *session) {
         "program", value_text(session->program),
         "exit_status", exited ? json_integer(WEXITSTATUS(status)) : json_null(),
         "signal", was_killed ? json_integer(WTERMSIG(status)) : json_null(),
-        "checked", value_text(session->heap ? moment_names[session->moment] : NULL),
+        "when", value_text(session->heap ? moment_names[session->moment] : NULL),
         "checks", value_count(session->checks)));
     /* clang-format on */
 }
