@@ -20,7 +20,7 @@ static const char *describe_outside(struct checker *checker, heap_addr address) 
     for (size_t i = 0; i < count; i++) {
         if (heap_range_contains(segments[i].range, address)) {
             return segments[i].path ? check_text(checker, "the mapping of %s", segments[i].path)
-                                    : "memory outside the heap, such as malloc's or a stack";
+                                    : "C memory, such as malloc's or a stack";
         }
     }
     return "no memory that the dump knows of";

@@ -264,6 +264,8 @@ static void commands_and_addresses_follow_a_colon(void **state) {
     see("\"nonsense\" is neither an address");
     enter(":top --group nonsense");
     see("--group takes");
+    enter(":check --junit heap.xml");
+    see("--junit works only from a shell");
     enter(":capture");
     see("run that from a shell");
     enter(text(":%#" PRIx64,

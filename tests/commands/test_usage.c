@@ -17,6 +17,8 @@ static void mistakes_get_one_line(void **state) {
     (void)state;
     expect_refusal(heapscope("summary"), "give a dump file or --pid N");
     expect_refusal(heapscope("sumary", "core"), "sumary: no such command or file");
+    expect_refusal(heapscope("leaks", "4711"), "write --pid 4711");
+    expect_refusal(heapscope("capture", "-o", "core"), "give --pid N");
     expect_refusal(heapscope("summary", "--frob", "core"), "no option --frob");
     expect_refusal(heapscope("summary", "--pid"), "--pid needs a value");
     expect_refusal(heapscope("summary", "--pid", "12 34"), "one process id");

@@ -77,6 +77,9 @@ static void words_are_found_in_pasted_text(void **state) {
          "0x401136 0xffffffffffffffff"},
         {"$1 = (struct pair *) 0x20 <cell+8>\n$2 = 65 'A'\n$3 = 0x30 \"12: x\"", "0x20 0x41 0x30"},
         {"$4 = {head = 0x1, tail = 0x2}\n$5 = {3, 4}", "0x1 0x2 0x3 0x4"},
+        {"0x10:\t0x1\n--Type <RET> for more, q to quit, c to continue without "
+         "paging--c\n0x18:\t0x2",
+         "0x1 0x2"},
         {"```gdb\n\x1b[34m0x10\x1b[m:\t0x7\n```\n", "0x7"},
         {"rax            0x1c                28\nr8             0x0   0\n", "0x1c 0x0"},
         {"(gdb) p/t x\n$1 = 101010\n(gdb) x/go p\n0x10:\t052\n(gdb) p x\n$2 = 10\n",

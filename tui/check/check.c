@@ -115,6 +115,9 @@ static enum status run_check(const struct invocation *invocation) {
 
 static bool build_check(struct page *page, struct heap *heap, const struct invocation *invocation,
                         struct heap_error *error) {
+    if (invocation_value(invocation, "junit")) {
+        return heap_fail(error, HEAP_ERROR_ARGUMENT, "--junit works only from a shell");
+    }
     struct policy policy = {0};
     bool built =
         read_policy(invocation, &policy, error) && page_check_under(page, heap, &policy, error);

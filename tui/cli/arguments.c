@@ -109,9 +109,18 @@ static bool read_arguments(struct invocation *invocation, int argc, char **argv,
     return true;
 }
 
+static bool looks_like_process(const char *word) {
+    return word[0] != '\0' && word[strspn(word, "0123456789")] == '\0' && access(word, F_OK) != 0;
+}
+
 static bool take_files(struct invocation *invocation, size_t count, struct heap_error *error) {
     const char **operands = invocation->operands.items;
     for (size_t i = 0; i < count; i++) {
+        if (count == 1 && looks_like_process(operands[i])) {
+            return heap_fail(error, HEAP_ERROR_ARGUMENT,
+                             "there is no file %s; for a process, write --pid %s", operands[i],
+                             operands[i]);
+        }
         if (!vector_push(&invocation->targets, (struct target){.path = operands[i]})) {
             return heap_fail_memory(error);
         }
@@ -159,7 +168,9 @@ static bool take_targets(struct invocation *invocation, struct heap_error *error
         return false;
     }
     if (invocation->targets.count == 0) {
-        return fail_usage(command, "give a dump file or --pid N", error);
+        bool takes_file = strstr(command->operands, "TARGET") != NULL;
+        return fail_usage(command, takes_file ? "give a dump file or --pid N" : "give --pid N",
+                          error);
     }
     if (invocation->targets.count > 1 && command->targets == TARGET_ONE) {
         return fail_usage(command, "give one target", error);

@@ -8,15 +8,15 @@ static const struct command *const *const groups[] = {
 };
 
 static const struct command_option target_options[] = {
-    {"pid", 'p', "N", "Read a running process in place of a file"},
-    {"exe", 0, "PATH", "The executable, if it has moved"},
-    {"sysroot", 0, "DIR", "Look for the executable and libraries under DIR first"},
+    {"pid", 'p', "N", "read a running process in place of a file"},
+    {"exe", 0, "PATH", "the executable, if it has moved"},
+    {"sysroot", 0, "DIR", "look for the executable and libraries under DIR first"},
     {0},
 };
 
 static const struct command_option general_options[] = {
-    {"json", 0, NULL, "Print JSON"},
-    {"help", 'h', NULL, "Show this help"},
+    {"json", 0, NULL, "print JSON"},
+    {"help", 'h', NULL, "show this help"},
     {0},
 };
 

@@ -164,6 +164,10 @@ static bool read_line(struct reader *reader, char *line, struct heap_error *erro
     remove_colors(line);
     blank_invisibles(line);
     line += strspn(line, " \t");
+    static const char pager[] = "--Type <RET> for more, q to quit, c to continue without paging--";
+    if (starts_with(line, pager)) {
+        return true;
+    }
     if (strstr(line, "<repeats ")) {
         return heap_fail(error, HEAP_ERROR_ARGUMENT,
                          "gdb left out repeated words; print them with x/gx instead");

@@ -78,7 +78,7 @@ static enum status run_capture(const struct invocation *invocation) {
 }
 
 static const struct command_option options[] = {
-    {"output", 'o', "FILE", "Where to write the core file"},
+    {"output", 'o', "FILE", "where to write the core file"},
     {0},
 };
 

@@ -290,8 +290,8 @@ static enum status run_program(const struct invocation *invocation) {
 }
 
 static const struct command_option options[] = {
-    {"every-gc", 0, NULL, "Also check before and after each collection (libhrt only)"},
-    {"output", 'o', "FILE", "Where to keep the capture (default heapscope-PID.core)"},
+    {"every-gc", 0, NULL, "also check before and after each collection (libhrt only)"},
+    {"output", 'o', "FILE", "where to keep the capture (default heapscope-PID.core)"},
     {0},
 };
 
