@@ -48,11 +48,12 @@ static bool note_gaps(struct heap *heap, struct heap_error *error) {
     const struct dump_info *info = dump_info(heap->dump);
     const struct index *index = &heap->index;
     heap->info.missing_bytes += index->missing_bytes;
-    bool has_gaps = heap->info.missing_bytes > 0 || index->overlapping_areas > 0;
+    heap->info.is_partial |= heap->info.missing_bytes > 0 || index->overlapping_areas > 0;
     /* Fewer rules hold in a collection than in a torn heap, so that state stays. */
-    if (has_gaps && heap->info.state != HEAP_COLLECTING) {
+    if (heap->info.is_partial && heap->info.state != HEAP_COLLECTING) {
         heap->info.state = HEAP_TORN;
     }
+    heap->info.is_partial |= info->truncated_bytes > 0;
     if (info->truncated_bytes > 0 &&
         !heap_add_note(heap, error,
                        "The file is cut short by %llu bytes, most likely by ulimit -c, the size "

@@ -173,7 +173,7 @@ static bool note_limits(struct heap *heap, struct heap_error *error) {
     if (!view->missing_table && !view->is_blind) {
         return true;
     }
-    heap->info.state = heap->info.state == HEAP_COLLECTING ? HEAP_COLLECTING : HEAP_TORN;
+    heap->info.is_partial = true;
     if (!view->missing_table) {
         return heap_add_note(heap, error,
                              "The runtime's types are damaged, so no object can be decoded.");

@@ -132,9 +132,7 @@ static bool note_flaws(struct heap *heap, struct heap_error *error) {
     const struct ocaml_runtime *runtime = ocaml_of(heap);
     for (size_t i = 0; i < runtime->flaw_count; i++) {
         const struct ocaml_flaw *flaw = &runtime->flaws[i];
-        if (heap->info.state != HEAP_COLLECTING) {
-            heap->info.state = HEAP_TORN;
-        }
+        heap->info.is_partial = true;
         if (!heap_add_note(heap, error, "Counts may be low, since %s %s.", flaw->what,
                            flaw->is_missing ? "could not be found" : "could not be followed")) {
             return false;

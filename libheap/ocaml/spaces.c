@@ -85,6 +85,7 @@ static bool describe_runtime(struct heap *heap, struct heap_error *error) {
     heap->info.state = runtime->is_collecting ? HEAP_COLLECTING
                        : runtime->is_mutating ? HEAP_MUTATING
                                               : HEAP_QUIESCENT;
+    heap->info.is_partial |= runtime->is_compacting;
     heap->spaces[OCAML_MAJOR].name = "major";
     heap->spaces[OCAML_MINOR].name = "minor";
     heap->spaces[OCAML_STATIC].name = "static";

@@ -97,7 +97,7 @@ static void max_growth_is_a_gate(void **state) {
     assert_contains(expect_status(2, heapscope("diff", small)).err, "two dumps");
     require(truncate(large, 20000) == 0);
     assert_contains(expect_status(3, heapscope("diff", small, large, "--max-growth", "0")).out,
-                    "torn");
+                    "in part");
 }
 
 static bool is_held(const char *dump, const char *object, const char *first, const char *second) {

@@ -76,6 +76,23 @@ static void a_runtime_that_is_being_rearranged_is_never_corrupt(void **state) {
     }
 }
 
+static void a_heap_in_compaction_is_held_to_no_budget(void **state) {
+    (void)state;
+    need_program("gdb");
+    FOR_EACH_OCAML(compiler) {
+        /* OCaml 5.0 and 5.1 do not compact. */
+        if (!compiler->is_tested) {
+            continue;
+        }
+        const char *core = scratch_path("compacting.core");
+        run("gdb", "-batch", "-nx", "-ex", "break caml_compact_heap", "-ex", "run", "-ex",
+            text("gcore %s", core), ocaml_compile_plain(compiler, fixture("compacting.ml")));
+        assert_contains(expect_status(3, heapscope("diff", core, core, "--max-growth", "1G")).out,
+                        "in part");
+        unlink(core);
+    }
+}
+
 static void a_busy_process_is_caught_between_collections(void **state) {
     (void)state;
     FOR_EACH_OCAML(compiler) {
@@ -103,6 +120,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_cores_are_never_corrupt_and_mostly_clean),
         cmocka_unit_test(a_runtime_that_is_being_rearranged_is_never_corrupt),
+        cmocka_unit_test(a_heap_in_compaction_is_held_to_no_budget),
         cmocka_unit_test(a_busy_process_is_caught_between_collections),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -146,7 +146,7 @@ static void judge(struct page *page, struct budget budget, const struct heap_com
         page->status = STATUS_INCONCLUSIVE;
         page_add_line(
             page, TONE_WARNING, NO_LINK,
-            "Inconclusive: part of the first or last heap is missing, so growth is unknown.");
+            "Inconclusive: the first or last heap is seen only in part, so growth is unknown.");
     } else {
         bool is_over = growth > budget.bytes;
         verdict = is_over ? "over" : "within";
@@ -168,22 +168,21 @@ static bool add_target(struct page *page, struct heap_diff *diff,
     bool is_added =
         heap && heap_diff_add(diff, heap, error) && heap_summarize_totals(heap, &summary, error);
     struct heap_info info = heap ? heap_info(heap) : (struct heap_info){0};
-    bool is_torn = heap && rows_is_torn(heap);
     heap_close(heap);
     if (!is_added) {
         return false;
     }
-    *is_whole &= !is_torn || (index > 0 && index + 1 < invocation->targets.count);
+    *is_whole &= !info.is_partial || (index > 0 && index + 1 < invocation->targets.count);
     char name[32];
     json_auto_t *values = json_pack(
         "{so so ss?}", "target", value_text(target_name(invocation->targets.items[index], name)),
         "missing_bytes", info.missing_bytes > 0 ? value_count(info.missing_bytes) : json_null(),
-        "state", is_torn ? "torn" : NULL);
+        "seen", info.is_partial ? "in part" : NULL);
     if (!value_extend(values, rows_balance(&summary), error)) {
         return false;
     }
-    page_add_row(page,
-                 (struct row){.values = TAKE(values), .tone = is_torn ? TONE_WARNING : TONE_PLAIN});
+    page_add_row(page, (struct row){.values = TAKE(values),
+                                    .tone = info.is_partial ? TONE_WARNING : TONE_PLAIN});
     return true;
 }
 
@@ -195,7 +194,7 @@ static bool build_diff(struct page *page, const struct invocation *invocation,
         {"free_bytes", "free", FORMAT_BYTES},
         {"external_bytes", "external", FORMAT_BYTES},
         {"missing_bytes", "missing", FORMAT_BYTES},
-        {"state", "state", FORMAT_TEXT},
+        {"seen", "seen", FORMAT_TEXT},
         {"target", "heap", FORMAT_TEXT},
         {0},
     };

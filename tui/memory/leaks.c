@@ -311,7 +311,7 @@ static bool add_balance(struct page *page, struct heap *heap, struct heap_error 
                   format_bytes(summary.held_bytes).text, format_bytes(summary.reachable.bytes).text,
                   format_bytes(summary.unreachable.bytes).text,
                   format_bytes(summary.free_bytes).text, format_bytes(summary.external_bytes).text);
-    if (summary.unreachable.bytes > summary.reachable.bytes && !rows_is_torn(heap)) {
+    if (summary.unreachable.bytes > summary.reachable.bytes && !heap_info(heap).is_partial) {
         page_add_line(
             page, TONE_WARNING, NO_LINK,
             "Most of the objects' bytes are garbage that awaits a collection, which is no leak.");

@@ -19,11 +19,6 @@ bool rows_limit(const struct invocation *invocation, const char *option, size_t 
     return true;
 }
 
-bool rows_is_torn(const struct heap *heap) {
-    struct heap_info info = heap_info(heap);
-    return info.state == HEAP_TORN || info.missing_bytes > 0 || info.truncated_bytes > 0;
-}
-
 json_t *rows_brief_object(struct heap *heap, heap_id object, struct heap_error *error) {
     json_auto_t *values = value_object(heap, object, error);
     const json_t *preview = json_object_get(values, "preview");

@@ -10,9 +10,6 @@
 bool rows_limit(const struct invocation *invocation, const char *option, size_t *limit,
                 struct heap_error *error);
 
-/* Whether objects or roots may be missing, so that what looks like garbage may be alive. */
-bool rows_is_torn(const struct heap *heap);
-
 /* value_object, with a preview short enough to follow a path on one line. */
 json_t *rows_brief_object(struct heap *heap, heap_id object, struct heap_error *error);
 

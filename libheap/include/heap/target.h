@@ -64,7 +64,8 @@ struct heap_info {
     uint64_t pause_nanoseconds; /* for which a process was stopped */
     uint64_t truncated_bytes;   /* cut from the end of the file */
     uint64_t missing_bytes;     /* of the heap, and not in the dump */
-    const char *const *notes;   /* sentences on what limits this view */
+    bool is_partial; /* objects or roots may be hidden, so what looks like garbage may be alive */
+    const char *const *notes; /* sentences on what limits this view */
     size_t note_count;
 };
 
