@@ -9,8 +9,8 @@ static const struct backend *const backends[] = {&backend_ocaml, &backend_hrt};
 static bool fail_unrecognized(const struct heap *heap, struct heap_error *error) {
     const struct dump_info *info = dump_info(heap->dump);
     if (!info->executable && info->executable_problem) {
-        return heap_fail(error, HEAP_ERROR_MISSING, "no heap found %swithout the executable: %s",
-                         info->truncated_bytes > 0 ? "in this core, which is cut short, " : "",
+        return heap_fail(error, HEAP_ERROR_MISSING, "%sno heap found without the executable: %s",
+                         info->truncated_bytes > 0 ? "the file is cut short; " : "",
                          info->executable_problem);
     }
     if (info->truncated_bytes > 0) {

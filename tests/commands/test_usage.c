@@ -26,6 +26,7 @@ static void mistakes_get_one_line(void **state) {
     expect_refusal(heapscope("summary", "a", "b"), "\"b\" is one operand too many");
     expect_refusal(heapscope("capture", "--pid", text("%d", getpid()), "-o", "-"),
                    "standard output");
+    expect_refusal(heapscope("run", "-o", "", "true"), "-o needs a file's name");
     expect_refusal(heapscope("show", "core"), "usage: heapscope show TARGET OBJECT");
 }
 

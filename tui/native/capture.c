@@ -41,9 +41,9 @@ static bool build_capture(struct page *page, struct heap *heap, const struct inv
 }
 
 bool capture_check_output(const char *path, const char *const *inputs, struct heap_error *error) {
-    if (strcmp(path, "-") == 0) {
+    if (path[0] == '\0' || strcmp(path, "-") == 0) {
         return heap_fail(error, HEAP_ERROR_ARGUMENT,
-                         "a capture cannot go to standard output; give -o a file");
+                         "-o needs a file's name: a capture cannot go to standard output");
     }
     struct stat existing;
     if (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) {
@@ -65,7 +65,7 @@ static enum status run_capture(const struct invocation *invocation) {
     const char *path = invocation_value(invocation, "output");
     struct target target = invocation->targets.items[0];
     struct heap_error error;
-    if (target.path || !path || path[0] == '\0') {
+    if (target.path || !path) {
         heap_error_set(&error, HEAP_ERROR_ARGUMENT, "capture needs --pid N and -o FILE");
         return print_failure(&error);
     }
