@@ -90,7 +90,7 @@ static bool find_path(struct checker *checker, struct place place, bool onward,
     if (!out->steps) {
         return heap_fail_memory(error);
     }
-    for (; out->count < path.count; out->count++) {
+    for (out->count = 0; out->count < path.count; out->count++) {
         out->steps[out->count] = path.steps[out->count];
     }
     if (last.label) {
