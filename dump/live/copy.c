@@ -5,6 +5,7 @@
 #include "files.h"
 #include "process.h"
 
+#include <support/headroom.h>
 #include <support/parallel.h>
 
 #include <errno.h>
@@ -123,7 +124,7 @@ static bool fits_in_memory(const struct dump *dump, struct heap_error *error) {
         const struct page_run *run = &dump->process->runs.items[i];
         needed += run->source == PAGES_ZERO ? 0 : run->range.size;
     }
-    uint64_t available = dump_proc_available_bytes();
+    uint64_t available = headroom_of_machine();
     return needed <= available ||
            heap_fail(error, HEAP_ERROR_MEMORY,
                      "a copy of process %d needs %" PRIu64 " MiB, and %" PRIu64 " MiB are free; "

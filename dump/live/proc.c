@@ -78,14 +78,6 @@ bool dump_proc_has_ended(pid_t id) {
     return state == '\0' || state == 'Z' || state == 'X';
 }
 
-uint64_t dump_proc_available_bytes(void) {
-    char text[DUMP_PAGE];
-    read_short_file(open("/proc/meminfo", O_RDONLY | O_CLOEXEC), text);
-    uint64_t swap = strtoull(take_field(text, "SwapFree"), NULL, 10);
-    uint64_t memory = strtoull(take_field(text, "MemAvailable"), NULL, 10);
-    return memory > 0 ? (memory + swap) * 1024 : UINT64_MAX;
-}
-
 bool dump_proc_threads(pid_t pid, id_list *ids) {
     char path[PATH_MAX];
     dump_format_path(path, "/proc/%d/task", pid);

@@ -92,9 +92,6 @@ long dump_proc_status(pid_t id, const char *field);
 /* What the thread's own gettid() gives, which differs if it is in a container. */
 pid_t dump_proc_inner_id(pid_t id);
 
-/* Memory and swap that can be had. UINT64_MAX if that is unknown. */
-uint64_t dump_proc_available_bytes(void);
-
 bool dump_proc_has_ended(pid_t id);
 
 /* Fails with errno set. */

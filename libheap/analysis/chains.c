@@ -1,8 +1,9 @@
 #include "chains.h"
 
-#include "bits.h"
 #include "links.h"
 #include "pace.h"
+
+#include <support/bits.h>
 
 enum {
     SHORTEST_CHAIN = 8,

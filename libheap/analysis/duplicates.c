@@ -1,9 +1,9 @@
 /* Strings are compared by 64-bit hashes. Most are unique, and two sets of bits rule those out. */
-#include "bits.h"
 #include "chunks.h"
 #include "dominators.h"
 
 #include <heap/leaks.h>
+#include <support/bits.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

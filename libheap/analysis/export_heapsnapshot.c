@@ -3,10 +3,11 @@
  * external buffers. The strings are first each object's own text and then the shared names.
  * Counts must come before what they count, so the heap is read once for each section.
  */
-#include "bits.h"
 #include "buffers.h"
 #include "export.h"
 #include "links.h"
+
+#include <support/bits.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

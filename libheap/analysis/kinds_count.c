@@ -2,11 +2,12 @@
  * Sorts a heap's objects into kinds along their shortest paths. Globals go first, because a path
  * from whatever a stack happened to hold would not be there in the next heap.
  */
-#include "bits.h"
 #include "kinds.h"
 #include "links.h"
 #include "objects.h"
 #include "pace.h"
+
+#include <support/bits.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -251,8 +252,7 @@ static void count_buffers(const struct counter *counter) {
 struct heap_amount kinds_total(const kind_census *census) {
     struct heap_amount total = {0};
     for (size_t i = 0; i < census->count; i++) {
-        total.objects += census->items[i].amount.objects;
-        total.bytes += census->items[i].amount.bytes;
+        heap_amount_add(&total, census->items[i].amount);
     }
     return total;
 }

@@ -33,8 +33,7 @@ void parts_describe(struct heap_suspect *suspect, const struct heap_amount *amou
         if (part.amount.objects == 0) {
             continue;
         }
-        suspect->accumulated.objects += part.amount.objects;
-        suspect->accumulated.bytes += part.amount.bytes;
+        heap_amount_add(&suspect->accumulated, part.amount);
         rank(suspect, part);
         if (objects_is_closure(part.type) && part.amount.objects > closure.amount.objects) {
             closure = part;

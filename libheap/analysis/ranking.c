@@ -1,8 +1,9 @@
 #include "ranking.h"
 
-#include "bits.h"
 #include "chains.h"
 #include "pace.h"
+
+#include <support/bits.h>
 
 enum {
     DIGIT_BITS = 8,

@@ -1,7 +1,8 @@
 #include "spanning.h"
 
-#include "bits.h"
 #include "objects.h"
+
+#include <support/bits.h>
 
 enum {
     FETCH_MARGIN = 32, /* bytes by which a group may misplace a vertex's edges */

@@ -3,10 +3,11 @@
  * left once the large objects below are taken away. A chain or a tree counts as one object, and so
  * do the small objects of one type that nothing dominates.
  */
-#include "bits.h"
 #include "chains.h"
 #include "pace.h"
 #include "parts.h"
+
+#include <support/bits.h>
 
 enum {
     LARGE_DIVISOR = 20,       /* an object is large if it retains a twentieth of the heap */

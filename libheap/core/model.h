@@ -114,6 +114,15 @@ bool heap_add_note(struct heap *heap, struct heap_error *error, const char *form
 
 bool heap_find_externals(struct heap *heap, struct heap_error *error);
 
+static inline void heap_amount_add(struct heap_amount *sum, struct heap_amount amount) {
+    sum->objects += amount.objects;
+    sum->bytes += amount.bytes;
+}
+
+/* Adds up to SCAN_OBJECTS objects and their bytes to `amount`. */
+void heap_add_measured(const struct heap *heap, const struct object_ref *objects, size_t count,
+                       struct heap_amount *amount);
+
 /* Call it every 20 ms or so, on the caller's thread. Fails if the user cancelled. */
 bool heap_report_progress(const struct heap *heap, const char *activity, uint64_t done,
                           uint64_t total, struct heap_error *error);

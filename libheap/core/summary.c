@@ -4,8 +4,8 @@
 #include <support/pages.h>
 #include <support/parallel.h>
 
-static void add_objects(const struct heap *heap, const struct object_ref *objects, size_t count,
-                        struct heap_amount *amount) {
+void heap_add_measured(const struct heap *heap, const struct object_ref *objects, size_t count,
+                       struct heap_amount *amount) {
     uint64_t bytes[SCAN_OBJECTS];
     heap->backend->measure(heap, objects, count, bytes);
     amount->objects += count;
@@ -32,7 +32,7 @@ static void run_tally(void *argument) {
         struct object_ref objects[SCAN_OBJECTS];
         heap_id ids[SCAN_OBJECTS];
         for (size_t count; (count = index_cursor_next(&cursor, objects, ids)) > 0;) {
-            add_objects(tally->heap, objects, count, &tally->reachable[area->space]);
+            heap_add_measured(tally->heap, objects, count, &tally->reachable[area->space]);
         }
     }
 }
@@ -107,8 +107,7 @@ static bool add_up(struct heap *heap, struct heap_summary *out, struct heap_erro
         struct heap_space *space = &out->spaces[i];
         space->name = heap->spaces[i].name;
         space->all = heap->spaces[i].all;
-        all.objects += space->all.objects;
-        all.bytes += space->all.bytes;
+        heap_amount_add(&all, space->all);
         /* What lies between static objects is the program's data, and can hold no others. */
         if (!(heap->immortal_spaces >> i & 1)) {
             out->free_bytes += difference_or_zero(capacity[i], space->all.bytes);
@@ -129,8 +128,7 @@ bool heap_summarize(struct heap *heap, struct heap_summary *out, struct heap_err
     *out = (struct heap_summary){0};
     find_reachable(heap, out->spaces);
     for (size_t i = 0; i < heap->space_count; i++) {
-        out->reachable.objects += out->spaces[i].reachable.objects;
-        out->reachable.bytes += out->spaces[i].reachable.bytes;
+        heap_amount_add(&out->reachable, out->spaces[i].reachable);
     }
     return add_up(heap, out, error);
 }
@@ -163,7 +161,7 @@ bool heap_reachable_from(struct heap *heap, heap_id object, struct heap_amount *
         size_t count = pending.count < SCAN_OBJECTS ? pending.count : SCAN_OBJECTS;
         pending.count -= count;
         edge_walk_start_at(&walk, pending.items + pending.count, count);
-        add_objects(heap, walk.batch.objects, count, out);
+        heap_add_measured(heap, walk.batch.objects, count, out);
         while (edge_walk_next(&walk)) {
             for (size_t i = 0; i < walk.edge_count; i++) {
                 heap_id target = walk.edges[i].to;

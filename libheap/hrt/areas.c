@@ -1,6 +1,7 @@
 /* The memory that may hold objects: blocks in use, large objects and local stacks. */
 #include "view.h"
 
+#include <support/bits.h>
 #include <support/pages.h>
 
 #include <inttypes.h>
@@ -16,20 +17,6 @@ bool hrt_view_line_marks(const struct heap *heap, heap_addr start,
     uint64_t line = (start.raw - view->block_space.start.raw) / DECODE_LINE_BYTES;
     return hrt_view_side_table(heap, heap_addr_plus(view->lines, line), marks,
                                DECODE_LINES_PER_BLOCK);
-}
-
-size_t hrt_view_run_from(const struct hrt_view *view, heap_addr address) {
-    size_t low = 0;
-    size_t high = view->runs.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (heap_range_end(view->runs.items[middle].range).raw <= address.raw) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
 }
 
 static bool add_area(struct heap *heap, struct heap_range range, const char *kind,
@@ -142,8 +129,7 @@ static int compare_runs(const void *left, const void *right) {
 
 static bool load_runs(struct heap *heap, struct heap_error *error) {
     struct hrt_view *view = hrt_view_of(heap);
-    view->young_lines =
-        pages_allocate(view->block_space.size / DECODE_LINE_BYTES / 64 + 1, sizeof(uint64_t));
+    view->young_lines = bits_allocate(view->block_space.size / DECODE_LINE_BYTES);
     if (!view->young_lines || !read_runs(view)) {
         return heap_fail_memory(error);
     }
@@ -168,7 +154,7 @@ static bool load_runs(struct heap *heap, struct heap_error *error) {
         uint64_t offset = run.range.start.raw - view->block_space.start.raw;
         for (uint64_t line = offset / DECODE_LINE_BYTES;
              line * DECODE_LINE_BYTES < offset + run.range.size; line++) {
-            view->young_lines[line / 64] |= UINT64_C(1) << (line % 64);
+            bits_set(view->young_lines, line);
         }
     }
     view->runs.count = kept;

@@ -3,6 +3,8 @@
 
 #include "check/blocks.h"
 
+#include <dump/ranges.h>
+
 /* The index of the first of `count` sorted records whose leading address is `address` or more. */
 static size_t first_from(const void *records, size_t count, size_t record_size, heap_addr address) {
     size_t low = 0;
@@ -37,7 +39,7 @@ static void describe_lines(struct heap *heap, struct heap_block *block) {
     for (size_t line = 0; line < DECODE_LINES_PER_BLOCK; line++) {
         block->lines[line] |= marks[line] != 0 ? HEAP_LINE_MARKED : 0;
     }
-    for (size_t i = hrt_view_run_from(view, block->range.start);
+    for (size_t i = dump_search(&view->runs, block->range.start);
          i < view->runs.count && heap_range_contains(block->range, view->runs.items[i].range.start);
          i++) {
         blocks_flag_lines(block, view->runs.items[i].range, HEAP_LINE_YOUNG);

@@ -1,6 +1,7 @@
 /* Rules on single fields: the barrier, escapes, weak references, texts and hidden pointers. */
 #include "check.h"
 
+#include <support/bits.h>
 #include <support/pages.h>
 
 #include <inttypes.h>
@@ -60,7 +61,7 @@ static void load_entry(struct field_checker *fields, struct recent *recent, heap
     }
     if (recent->bytes > 0 && is_traced_slot(fields, recent->ref, slot)) {
         uint64_t position = index_position_from(&heap->index, slot);
-        fields->remembered[position / 64] |= UINT64_C(1) << (position % 64);
+        bits_set(fields->remembered, position);
     } else if (recent->bytes > 0 || hrt_check_is_lost(heap, fields->checker, slot)) {
         check_report(fields->checker, RULE_REMEMBERED_SET, check_place_word(entry, slot.raw),
                      "hrt_store was given a slot that is not in its holder",
@@ -72,7 +73,7 @@ static void load_entry(struct field_checker *fields, struct recent *recent, heap
 
 static bool is_remembered(const struct field_checker *fields, heap_addr slot) {
     uint64_t position = index_position_from(&fields->heap->index, slot);
-    return fields->remembered[position / 64] >> (position % 64) & 1;
+    return bits_test(fields->remembered, position);
 }
 
 static bool load_remembered(struct field_checker *fields) {

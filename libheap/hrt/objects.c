@@ -1,6 +1,7 @@
 /* Finds the objects: survivors by their start bits, and the rest by walking their headers. */
 #include "headers.h"
 
+#include <dump/ranges.h>
 #include <support/parallel.h>
 
 #include <endian.h>
@@ -303,7 +304,7 @@ static void walk_block(struct walk *walk) {
     const struct hrt_view *view = walk->view;
     walk_survivors(walk);
     struct heap_range block = walk->area->range;
-    for (size_t i = hrt_view_run_from(view, block.start);
+    for (size_t i = dump_search(&view->runs, block.start);
          i < view->runs.count && heap_range_contains(block, view->runs.items[i].range.start); i++) {
         const struct hrt_run *run = &view->runs.items[i];
         uint64_t start = run->range.start.raw - block.start.raw;
@@ -387,8 +388,7 @@ static void merge_walk(struct heap *heap, struct walk *walk) {
     view->lacks_memory |= walk->lacks_memory;
     hrt_view_note_missing(view, walk->missing_table);
     for (size_t space = 0; space < HRT_SPACE_COUNT; space++) {
-        heap->spaces[space].all.objects += walk->found[space].objects;
-        heap->spaces[space].all.bytes += walk->found[space].bytes;
+        heap_amount_add(&heap->spaces[space].all, walk->found[space]);
     }
     MOVE_ITEMS(view, heap->damage, walk->damage);
     MOVE_ITEMS(view, view->forwardings, walk->forwardings);

@@ -10,6 +10,7 @@
 
 #include <dump/threads.h>
 #include <heap/regions.h>
+#include <support/bits.h>
 #include <support/map.h>
 
 enum {
@@ -50,22 +51,14 @@ struct tracer {
     uint64_t scanned;
 };
 
-static bool has_bit(const uint64_t *bits, heap_id object) {
-    return bits[object / 64] >> (object % 64) & 1;
-}
-
-static void set_bit(uint64_t *bits, heap_id object) {
-    bits[object / 64] |= UINT64_C(1) << (object % 64);
-}
-
 static void release_usage(void *data) {
     struct usage *usage = data;
     free(usage->stacks.items);
     free(usage->regions.items);
     free(usage->first_stretches.items);
     free(usage->stretches.items);
-    free(usage->is_local);
-    free(usage->is_marked);
+    pages_free(usage->is_local);
+    pages_free(usage->is_marked);
     free(usage);
 }
 
@@ -139,15 +132,15 @@ static bool list_regions(struct heap *heap, struct usage *usage) {
             return false;
         }
     }
-    usage->is_local = calloc(heap->index.object_count / 64 + 1, sizeof(uint64_t));
-    usage->is_marked = calloc(heap->index.object_count / 64 + 1, sizeof(uint64_t));
+    usage->is_local = bits_allocate(heap->index.object_count);
+    usage->is_marked = bits_allocate(heap->index.object_count);
     if (!usage->is_local || !usage->is_marked) {
         return false;
     }
     for (size_t i = 0; i < usage->stretches.count; i++) {
         struct stretch stretch = usage->stretches.items[i];
         for (heap_id local = stretch.first; local < stretch.end; local++) {
-            set_bit(usage->is_local, local);
+            bits_set(usage->is_local, local);
         }
     }
     return vector_push(&usage->first_stretches, usage->stretches.count);
@@ -155,10 +148,10 @@ static bool list_regions(struct heap *heap, struct usage *usage) {
 
 /* `address` is the reference that led to `object`: mostly its start, but not always. */
 static bool mark(struct tracer *tracer, heap_id object, heap_addr address) {
-    if (object == HEAP_NO_OBJECT || has_bit(tracer->usage->is_marked, object)) {
+    if (object == HEAP_NO_OBJECT || bits_test(tracer->usage->is_marked, object)) {
         return true;
     }
-    set_bit(tracer->usage->is_marked, object);
+    bits_set(tracer->usage->is_marked, object);
     const struct index *index = &tracer->heap->index;
     struct pending pending = {.id = object};
     pending.ref = index_find(index, address, &tracer->extent) == INDEX_NOWHERE
@@ -174,9 +167,9 @@ static bool follow_edges(struct tracer *tracer, bool is_first_trace) {
     while (edge_walk_next(&tracer->walk)) {
         for (size_t i = 0; i < tracer->walk.edge_count; i++) {
             struct edge edge = tracer->walk.edges[i];
-            bool follows = has_bit(is_local, edge.to)
+            bool follows = bits_test(is_local, edge.to)
                                ? is_first_trace
-                               : !is_first_trace || !has_bit(is_local, edge.from);
+                               : !is_first_trace || !bits_test(is_local, edge.from);
             if (follows && !mark(tracer, edge.to, tracer->walk.batch.targets[i])) {
                 return false;
             }
@@ -204,12 +197,7 @@ static bool drain(struct tracer *tracer, struct heap_amount *found, struct heap_
         }
         edge_walk_start(&tracer->walk, count);
         if (found) {
-            uint64_t bytes[SCAN_OBJECTS];
-            heap->backend->measure(heap, tracer->walk.batch.objects, count, bytes);
-            found->objects += count;
-            for (size_t i = 0; i < count; i++) {
-                found->bytes += bytes[i];
-            }
+            heap_add_measured(heap, tracer->walk.batch.objects, count, found);
         }
         if (!follow_edges(tracer, !found)) {
             return heap_fail_memory(error);
@@ -276,7 +264,7 @@ static bool count_locals(struct tracer *tracer, size_t count, struct heap_region
     }
     for (size_t i = 0; i < count; i++) {
         region->held.bytes += bytes[i];
-        if (has_bit(tracer->usage->is_marked, tracer->walk.ids[i])) {
+        if (bits_test(tracer->usage->is_marked, tracer->walk.ids[i])) {
             region->reachable.objects++;
             region->reachable.bytes += bytes[i];
             continue;
@@ -375,18 +363,13 @@ size_t heap_regions_alike(const struct heap_regions *all, size_t first) {
     return end - first;
 }
 
-static void add_amount(struct heap_amount *sum, struct heap_amount amount) {
-    sum->objects += amount.objects;
-    sum->bytes += amount.bytes;
-}
-
 struct heap_region heap_regions_sum(const struct heap_regions *all, size_t first, size_t count) {
     struct heap_region sum = all->regions[first];
     for (size_t i = first + 1; i < first + count; i++) {
         const struct heap_region *region = &all->regions[i];
-        add_amount(&sum.held, region->held);
-        add_amount(&sum.reachable, region->reachable);
-        add_amount(&sum.kept_alive, region->kept_alive);
+        heap_amount_add(&sum.held, region->held);
+        heap_amount_add(&sum.reachable, region->reachable);
+        heap_amount_add(&sum.kept_alive, region->kept_alive);
         sum.commonest_type = sum.commonest_type ? sum.commonest_type : region->commonest_type;
         if (region->commonest_type == sum.commonest_type) {
             sum.commonest_count += region->commonest_count;
@@ -414,5 +397,5 @@ heap_id heap_region_object(const struct heap *heap, size_t region, uint64_t inde
 
 bool heap_local_is_reachable(const struct heap *heap, heap_id local) {
     const struct usage *usage = heap->attachments[ATTACHMENT_REGIONS].data;
-    return has_bit(usage->is_marked, local);
+    return bits_test(usage->is_marked, local);
 }

@@ -3,6 +3,8 @@
 
 #include "check/sift.h"
 
+#include <dump/ranges.h>
+
 /* The output of a scan, and what it needs from the view, where stores cannot alias them. */
 struct scanner {
     struct decode_machine machine;
@@ -235,7 +237,7 @@ static bool is_uncertain(const struct heap *heap, heap_addr address) {
     if (area && map_find(&view->uncertain_areas, area->range.start.raw)) {
         return true;
     }
-    size_t index = hrt_view_run_from(view, address);
+    size_t index = dump_search(&view->runs, address);
     const struct hrt_run *run = index < view->runs.count ? &view->runs.items[index] : NULL;
     return run && run->has_open_tail && address.raw >= run->range.start.raw + run->used;
 }

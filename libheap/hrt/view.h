@@ -8,6 +8,7 @@
 #include "core/model.h"
 
 #include <decode/descriptor.h>
+#include <support/bits.h>
 
 #include <stdio.h>
 
@@ -144,8 +145,6 @@ static inline void hrt_view_note_missing(struct hrt_view *view, const char *tabl
 
 /* areas.c */
 bool hrt_view_find_areas(struct heap *heap, struct heap_error *error);
-/* The first run that ends after `address`, or the number of runs. */
-size_t hrt_view_run_from(const struct hrt_view *view, heap_addr address);
 /* An enum decode_block_state. `address` must lie in block_space. */
 unsigned hrt_view_block_state(const struct hrt_view *view, heap_addr address);
 /* The recorded marks of the block at `start`. False if they were not saved. */
@@ -230,7 +229,7 @@ static inline bool hrt_is_suspect(struct hrt_watch watch, bool is_old, heap_addr
         return true;
     }
     uint64_t line = offset / DECODE_LINE_BYTES;
-    return is_old && watch.young_lines && watch.young_lines[line / 64] >> (line % 64) & 1;
+    return is_old && watch.young_lines && bits_test(watch.young_lines, line);
 }
 
 static inline bool hrt_view_starts_object(const struct heap *heap, heap_addr address) {

@@ -197,8 +197,7 @@ static void merge_survey(struct heap *heap, struct ocaml_survey *survey) {
     struct ocaml_runtime *runtime = ocaml_of(heap);
     runtime->out_of_memory |= survey->out_of_memory;
     for (size_t i = 0; i < OCAML_SPACE_COUNT; i++) {
-        heap->spaces[i].all.objects += survey->amounts[i].objects;
-        heap->spaces[i].all.bytes += survey->amounts[i].bytes;
+        heap_amount_add(&heap->spaces[i].all, survey->amounts[i]);
     }
     for (size_t i = 0; i < survey->damage.count; i++) {
         ocaml_push(runtime, &heap->damage, survey->damage.items[i]);

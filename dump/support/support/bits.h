@@ -1,6 +1,6 @@
 /* Sets of small numbers, a bit each. Release one with pages_free. */
-#ifndef ANALYSIS_BITS_H
-#define ANALYSIS_BITS_H
+#ifndef SUPPORT_BITS_H
+#define SUPPORT_BITS_H
 
 #include <support/pages.h>
 
