@@ -12,17 +12,10 @@ static inline const char *awkward_dump(const char *extra) {
     return dump;
 }
 
-static inline const char *capture(const struct child *child) {
-    const char *dump = scratch_path("capture.core");
-    need_attach(child);
-    expect_status(0, heapscope("capture", "--pid", child->pid_text, "-o", dump));
-    return dump;
-}
-
 /* An array of strings, joined. */
 static inline const char *path_at(json_t *root, const char *key) {
     const char *joined = "";
-    for (size_t i = 0; i < json_array_size(json_at(root, key)); i++) {
+    for (size_t i = 0; i < length_at(root, key); i++) {
         joined = text("%s%s", joined, string_at(root, text("%s.%zu", key, i)));
     }
     return joined;

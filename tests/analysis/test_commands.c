@@ -4,20 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char *cache_dump(const char *entries) {
-    const char *dump = scratch_path("cache.core");
-    struct child child =
-        child_start_ready(ARGV(built_path("runtime/examples/leaky-cache"), "--entries", entries,
-                               "--idle", "--snapshot", dump));
-    child_stop(&child);
-    return dump;
-}
-
 static void top_gives_a_list_as_one_row(void **state) {
     (void)state;
-    const char *dump = cache_dump("8000");
+    const char *dump = cache_snapshot_of("8000");
     json_t *top = heapscope_json(0, "top", dump, "-n", "3");
-    assert_int_equal(json_array_size(json_at(top, "rows")), 3);
+    assert_int_equal(length_at(top, "rows"), 3);
     assert_string_equal(path_at(top, "rows.0.path"), "cache");
     assert_string_equal(path_at(top, "rows.1.path"), "cache.pending_traces");
     assert_string_equal(path_at(top, "rows.2.path"), "cache.buckets");
@@ -44,14 +35,14 @@ static void top_knows_sites_and_large_buffers(void **state) {
 
 static void the_first_suspect_is_the_planted_leak(void **state) {
     (void)state;
-    json_t *leaks = heapscope_json(0, "leaks", cache_dump("8000"));
+    json_t *leaks = heapscope_json(0, "leaks", cache_snapshot_of("8000"));
     assert_string_equal(path_at(leaks, "suspects.0.path"), "cache.pending_traces");
     assert_string_equal(string_at(leaks, "suspects.0.type"), "trace");
     assert_contains(string_at(leaks, "suspects.0.message"),
                     "cache.pending_traces, a list of 1,000 cells");
     assert_contains(string_at(leaks, "suspects.0.message"), "1,000 x string");
-    assert_int_equal(json_array_size(json_at(leaks, "duplicate_strings")), 0);
-    assert_int_equal(json_array_size(json_at(leaks, "dead_regions")), 0);
+    assert_int_equal(length_at(leaks, "duplicate_strings"), 0);
+    assert_int_equal(length_at(leaks, "dead_regions"), 0);
 }
 
 static void leaks_names_closures_copies_and_dead_regions(void **state) {
@@ -68,13 +59,13 @@ static void diff_follows_a_running_service(void **state) {
     (void)state;
     struct child child =
         child_start_ready(ARGV(built_path("runtime/examples/leaky-cache"), "--entries", "1000"));
-    const char *first = capture(&child);
+    const char *first = child_capture(&child);
     json_t *diff;
     int attempts = 0;
     do {
         require(attempts++ < 1000);
         usleep(100 * 1000);
-        diff = heapscope_json(0, "diff", first, capture(&child));
+        diff = heapscope_json(0, "diff", first, child_capture(&child));
     } while (integer_at(diff, "bytes_delta") < 10000);
     child_stop(&child);
     assert_string_equal(path_at(diff, "rows.0.path"), "cache.pending_traces.next*");
@@ -83,8 +74,8 @@ static void diff_follows_a_running_service(void **state) {
 
 static void max_growth_is_a_gate(void **state) {
     (void)state;
-    const char *small = cache_dump("1000");
-    const char *large = cache_dump("2000");
+    const char *small = cache_snapshot_of("1000");
+    const char *large = cache_snapshot_of("2000");
     int64_t growth = integer_at(heapscope_json(0, "diff", small, large), "bytes_delta");
     expect_status(0, heapscope("diff", small, large, "--max-growth", text("%d", (int)growth)));
     expect_status(1, heapscope("diff", small, large, "--max-growth", text("%d", (int)growth - 1)));
@@ -151,7 +142,7 @@ static void a_word_is_sought_on_native_stacks(void **state) {
     (void)state;
     struct child child = child_start_ready(
         ARGV(built_path("runtime/examples/leaky-cache"), "--entries", "54321", "--idle"));
-    json_t *found = heapscope_json(0, "find", capture(&child), "--word", "54321");
+    json_t *found = heapscope_json(0, "find", child_capture(&child), "--word", "54321");
     assert_int_equal(integer_at(row_where(found, "outside", "place", "stack"), "thread"),
                      child.pid);
     child_stop(&child);
@@ -159,8 +150,8 @@ static void a_word_is_sought_on_native_stacks(void **state) {
 
 static void every_answer_says_that_a_dump_is_cut_short(void **state) {
     (void)state;
-    const char *whole = cache_dump("8000");
-    const char *cut = cache_dump("8000");
+    const char *whole = cache_snapshot_of("8000");
+    const char *cut = cache_snapshot_of("8000");
     struct stat file;
     require(stat(cut, &file) == 0 && truncate(cut, file.st_size - 1) == 0);
     expect_status(3, heapscope("diff", whole, cut, "--max-growth", "1G"));

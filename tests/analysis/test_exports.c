@@ -5,8 +5,6 @@
 #include <heap/export.h>
 #include <support/cleanup.h>
 
-#include <sys/stat.h>
-
 static const char *export(const char *dump, const char *name, const char *flag) {
     const char *file = scratch_path(name);
     expect_status(0, heapscope("export", dump, "-o", file, flag));
@@ -35,7 +33,7 @@ static void a_heapsnapshot_is_consistent(void **state) {
     const char *dump = awkward_dump("image");
     json_t *snapshot = parse_json(read_file(export(dump, "a.heapsnapshot", NULL), NULL));
     int64_t node_count = integer_at(snapshot, "snapshot.node_count");
-    int64_t string_count = (int64_t)json_array_size(json_at(snapshot, "strings"));
+    int64_t string_count = (int64_t)length_at(snapshot, "strings");
     const json_t *nodes = json_at(snapshot, "nodes");
     const json_t *edges = json_at(snapshot, "edges");
     assert_int_equal(json_array_size(nodes), 5 * node_count);
@@ -70,7 +68,7 @@ static const char *edges_of(struct model *model) {
     heap_close(heap);
     json_t *snapshot = parse_json(read_file(path, NULL));
     const char *edges = "";
-    for (size_t i = 6; i < json_array_size(json_at(snapshot, "edges")); i += 3) {
+    for (size_t i = 6; i < length_at(snapshot, "edges"); i += 3) {
         int name = (int)integer_at(snapshot, text("edges.%zu", i + 1));
         bool is_element = integer_at(snapshot, text("edges.%zu", i)) == 1;
         edges = text("%s%s>%d ", edges,
@@ -170,9 +168,7 @@ static void redaction_leaves_out_every_string(void **state) {
 static void files_are_private_and_failures_are_reported(void **state) {
     (void)state;
     const char *dump = awkward_dump("");
-    struct stat status;
-    require(stat(export(dump, "a.CSV", NULL), &status) == 0);
-    assert_int_equal(status.st_mode & 0777, 0600);
+    expect_private(export(dump, "a.CSV", NULL));
     assert_contains(
         expect_status(2, heapscope("export", dump, "--format", "csv", "-o", "/dev/full")).err,
         "No space left");

@@ -23,7 +23,7 @@ static struct verdicts observe(const struct ocaml_compiler *compiler, const char
             assert_true(fputs("\n", child.input) >= 0 && fflush(child.input) == 0);
         }
         child_await(&child, "ready");
-        dumps[round] = capture(&child);
+        dumps[round] = child_capture(&child);
     }
     child_stop(&child);
     return (struct verdicts){

@@ -8,14 +8,6 @@ static const char *cache_program(void) {
     return built_path("runtime/examples/leaky-cache");
 }
 
-const char *cache_snapshot_of(const char *entries) {
-    const char *path = scratch_path("cache.core");
-    struct child cache = child_start_ready(
-        ARGV(cache_program(), "--entries", entries, "--idle", "--snapshot", path));
-    child_stop(&cache);
-    return path;
-}
-
 const char *cache_snapshot(void) {
     static const char *path;
     return path = path ? path : cache_snapshot_of("2000");
@@ -53,10 +45,4 @@ const char *ocaml_core(void) {
         child_stop(&service);
     }
     return path;
-}
-
-const char *copy_of(const char *path) {
-    const char *copy = scratch_path(basename(path));
-    expect_status(0, run("cp", path, copy));
-    return copy;
 }

@@ -2,13 +2,11 @@
 #ifndef TESTS_BROWSER_HEAPS_H
 #define TESTS_BROWSER_HEAPS_H
 
-#include "support/process.h"
+#include "support/cli.h"
 
 /* leaky-cache with 2,000 entries: idle in a snapshot, or running. */
 const char *cache_snapshot(void);
 struct child start_cache(const char *entries);
-
-const char *cache_snapshot_of(const char *entries);
 
 /* See oddities.c. */
 const char *odd_snapshot(void);
@@ -16,8 +14,5 @@ const char *escape_snapshot(void);
 
 /* A core of leak.ml. Skips the test without an OCaml compiler. */
 const char *ocaml_core(void);
-
-/* A copy that may be changed. */
-const char *copy_of(const char *path);
 
 #endif

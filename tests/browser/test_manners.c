@@ -44,9 +44,7 @@ static void filter_sort_and_write(void **state) {
     assert_lacks(written, "stack[0]");
     assert_contains(written, "origins[3]");
     assert_true(strstr(written, "origins[3]") < strstr(written, "origins[0]"));
-    struct stat file;
-    require(stat(path, &file) == 0);
-    assert_int_equal(file.st_mode & 0777, 0600);
+    expect_private(path);
     enter("wheapscope.txt");
     see("exists already");
 

@@ -8,9 +8,7 @@
 
 /* Stops the child too. */
 static inline const char *captured(struct child *child) {
-    need_attach(child);
-    const char *core = scratch_path("captured.core");
-    expect_status(0, heapscope("capture", "--pid", child->pid_text, "-o", core));
+    const char *core = child_capture(child);
     child_stop(child);
     return core;
 }

@@ -16,8 +16,4 @@ static inline struct faulty faulty_snapshot(const char *fault) {
     return (struct faulty){core, strtoull(outcome.out, NULL, 16)};
 }
 
-static inline size_t length_at(json_t *root, const char *path) {
-    return json_array_size(json_at(root, path));
-}
-
 #endif

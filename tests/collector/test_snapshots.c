@@ -47,9 +47,7 @@ static void a_snapshot_is_private_and_quiescent(void **state) {
     const char *path = take_snapshot();
     assert_holds_list(path);
     assert_string_equal(string_at(heapscope_json(0, "summary", path), "state"), "quiescent");
-    struct stat status;
-    assert_int_equal(stat(path, &status), 0);
-    assert_int_equal(status.st_mode & 0777, 0600);
+    expect_private(path);
     assert_int_equal(count_files(path), 1);
     size_t size;
     const char *contents = read_file(path, &size);

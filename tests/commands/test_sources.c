@@ -6,7 +6,6 @@
 #include <support/cleanup.h>
 
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -61,9 +60,7 @@ static int use_example(void **state) {
 }
 
 static int use_stripped_example(void **state) {
-    const char *copy = scratch_path("leaky-cache");
-    expect_status(0, run("strip", "-o", copy, example()));
-    *state = (void *)copy;
+    *state = (void *)stripped_copy(example());
     return 0;
 }
 
@@ -91,12 +88,6 @@ static void expect_idle_heap(const char *target) {
     assert_int_equal(json_array_size(regions), 2);
     assert_int_equal(integer_at(regions, "0.objects"), 2);
     assert_int_equal(integer_at(regions, "1.objects"), 2);
-}
-
-static void expect_private(const char *path) {
-    struct stat status;
-    require(stat(path, &status) == 0);
-    assert_int_equal(status.st_mode & 0777, 0600);
 }
 
 static void live_and_captured(void **state) {

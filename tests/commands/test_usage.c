@@ -6,13 +6,6 @@
 
 #include <unistd.h>
 
-static void expect_refusal(struct outcome outcome, const char *cause) {
-    expect_status(2, outcome);
-    assert_string_equal(outcome.out, "");
-    assert_contains(outcome.err, cause);
-    assert_ptr_equal(strchr(outcome.err, '\n'), outcome.err + strlen(outcome.err) - 1);
-}
-
 static void mistakes_get_one_line(void **state) {
     (void)state;
     expect_refusal(heapscope("summary"), "give a dump file or --pid N");

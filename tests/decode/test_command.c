@@ -51,7 +51,7 @@ static void a_header_gives_its_slots(void **state) {
     assert_string_equal(joined(json_at(report, "slots"), NULL), "tagged raw float int64");
 
     report = heapscope_json(0, "decode", "--header", "prefix32", "0x180009", "5000", "-1610612736");
-    assert_int_equal(json_array_size(json_at(report, "slots")), 5000);
+    assert_int_equal(length_at(report, "slots"), 5000);
     assert_string_equal(string_at(report, "slots.1"), "pointer");
 
     report = heapscope_json(0, "decode", "--header", "ocaml", "0x8fe");
@@ -97,13 +97,6 @@ static void words_are_found_in_pasted_text(void **state) {
     }
     json_t *report = heapscope_json(0, "decode", "0x10:\t0x1\t0x2", "$1 = 3");
     assert_string_equal(joined(json_at(report, "words"), "raw"), "0x1 0x2 0x3");
-}
-
-static void expect_refusal(struct outcome outcome, const char *cause) {
-    expect_status(2, outcome);
-    assert_string_equal(outcome.out, "");
-    assert_contains(outcome.err, cause);
-    assert_ptr_equal(strchr(outcome.err, '\n'), outcome.err + strlen(outcome.err) - 1);
 }
 
 static void bad_input_gets_one_line_with_the_cause(void **state) {

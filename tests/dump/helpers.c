@@ -12,12 +12,6 @@ const char *compile_specimen(const char *command) {
     return program;
 }
 
-const char *copy_of(const char *path) {
-    const char *copy = scratch_path(basename(path));
-    expect_status(0, run("cp", path, copy));
-    return copy;
-}
-
 struct child start_specimen(const char *program, const char *mode) {
     struct child child = child_start_ready(ARGV(program, mode));
     need_attach(&child);

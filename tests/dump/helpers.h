@@ -20,9 +20,6 @@ const char *specimen_path(void);
 /* Compiles the specimen into a directory of its own. `command` is the compiler and its flags. */
 const char *compile_specimen(const char *command);
 
-/* A copy in a directory of its own, under the same name. */
-const char *copy_of(const char *path);
-
 /* `mode` may be NULL. Skips the test unless we may attach. */
 struct child start_specimen(const char *program, const char *mode);
 

@@ -177,7 +177,7 @@ static void the_crashing_thread_comes_first(void **state) {
     const char *core = scratch_path("core");
     run_json(1, core, PATIENT, "threads", "crash-thread");
     json_t *report = heapscope_json(0, "threads", core);
-    assert_int_equal(json_array_size(json_at(report, "threads")), 3);
+    assert_int_equal(length_at(report, "threads"), 3);
     assert_int_equal(integer_at(report, "threads.0.id"), integer_at(report, "crash.thread"));
     assert_string_equal(string_at(report, "threads.0.frames.0.function"), "touch");
 }
@@ -192,8 +192,8 @@ static void regions_and_roots_stand_at_their_frames(void **state) {
     json_t *main_frame = row_where(report, "threads.0.frames", "function", "main");
     assert_int_equal(integer_at(inner, "regions.0.depth"), 2);
     assert_int_equal(integer_at(outer, "regions.0.depth"), 1);
-    assert_int_equal(json_array_size(json_at(inner, "roots")), 2);
-    assert_int_equal(json_array_size(json_at(outer, "roots")), 1);
+    assert_int_equal(length_at(inner, "roots"), 2);
+    assert_int_equal(length_at(outer, "roots"), 1);
     assert_string_equal(string_at(main_frame, "roots.0.name"), "of_main[0]");
     assert_contains(expect_status(0, heapscope("threads", core)).out,
                     "region begun at inner_request (patient.c:");

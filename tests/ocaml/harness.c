@@ -26,13 +26,6 @@ uint64_t start_counting(const char *const *argv, struct child *child) {
     return live_blocks;
 }
 
-const char *stripped_copy(const char *program) {
-    const char *copy = scratch_path("stripped");
-    need_program("strip");
-    expect_status(0, run("strip", "-o", copy, program));
-    return copy;
-}
-
 static bool kernel_writes_cores(void) {
     struct rlimit limit;
     const char *pattern = run("cat", "/proc/sys/kernel/core_pattern").out;

@@ -23,9 +23,6 @@ uint64_t start_counting(const char *const *argv, struct child *child);
 /* The number on the next line of output that starts with `label`. */
 uint64_t await_number(const struct child *child, const char *label);
 
-/* A copy of an executable with no symbols but those that it exports. */
-const char *stripped_copy(const char *program);
-
 /* A core of the child, which is ended: the kernel's if it writes one, and otherwise gcore's. */
 const char *take_core(struct child *child);
 

@@ -98,8 +98,7 @@ static void a_process_its_capture_and_gcore_match_the_runtime(void **state) {
         struct child child;
         uint64_t live_blocks = start_counting(ARGV(every_root_program(compiler)), &child);
         assert_matches_runtime(open_live(&child), compiler, live_blocks);
-        const char *capture = scratch_path("capture");
-        expect_status(0, heapscope("capture", "--pid", child.pid_text, "-o", capture));
+        const char *capture = child_capture(&child);
         assert_matches_runtime(open_core(capture), compiler, live_blocks);
         assert_matches_runtime(open_core(child_gcore(&child)), compiler, live_blocks);
         child_stop(&child);

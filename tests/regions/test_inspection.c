@@ -19,7 +19,7 @@ static const char *snapshot_of(const char *scenario, const char *options) {
 static json_t *only_finding(const char *snapshot, int status, const char *rule, const char *first,
                             const char *second) {
     json_t *report = heapscope_json(status, "check", snapshot);
-    assert_int_equal(json_array_size(json_at(report, "findings")), 1);
+    assert_int_equal(length_at(report, "findings"), 1);
     json_t *finding = json_at(report, "findings.0");
     assert_string_equal(string_at(finding, "rule"), rule);
     assert_contains(string_at(finding, "message"), first);
@@ -41,7 +41,7 @@ static void regions_gives_each_stack(void **state) {
     const char *snapshot = snapshot_of("sound", *state);
     assert_no_finding(snapshot);
     json_t *thread = json_at(heapscope_json(0, "regions", snapshot), "threads.0");
-    assert_int_equal(json_array_size(json_at(thread, "regions")), 3);
+    assert_int_equal(length_at(thread, "regions"), 3);
     assert_int_equal(integer_at(thread, "regions_begun"), 4);
     assert_int_equal(integer_at(thread, "allocated_bytes"), 1704 * CELL_BYTES);
     assert_int_equal(integer_at(thread, "high_water_bytes"), 1204 * CELL_BYTES);
@@ -135,7 +135,7 @@ static void the_idle_example_waits_in_two_regions(void **state) {
     need_attach(&child);
     json_t *thread = json_at(heapscope_json(0, "regions", "--pid", child.pid_text), "threads.0");
     assert_int_equal(integer_at(thread, "id"), child.pid);
-    assert_int_equal(json_array_size(json_at(thread, "regions")), 2);
+    assert_int_equal(length_at(thread, "regions"), 2);
     assert_contains(string_at(thread, "regions.0.site"), "serve (leaky-cache.c:");
     assert_int_equal(integer_at(thread, "regions.0.heap_objects"), 1);
     assert_contains(string_at(thread, "regions.1.site"), "handle_request (leaky-cache.c:");

@@ -86,3 +86,30 @@ void poke_core(const char *core, uint64_t address, uint64_t word) {
     }
     fail_with("%#lx is not in %s", address, core);
 }
+
+size_t length_at(json_t *root, const char *path) {
+    return json_array_size(json_at(root, path));
+}
+
+void expect_refusal(struct outcome outcome, const char *cause) {
+    expect_status(2, outcome);
+    assert_string_equal(outcome.out, "");
+    assert_contains(outcome.err, cause);
+    assert_ptr_equal(strchr(outcome.err, '\n'), outcome.err + strlen(outcome.err) - 1);
+}
+
+const char *child_capture(const struct child *child) {
+    need_attach(child);
+    const char *path = scratch_path("capture.core");
+    expect_status(0, heapscope("capture", "--pid", child->pid_text, "-o", path));
+    return path;
+}
+
+const char *cache_snapshot_of(const char *entries) {
+    const char *path = scratch_path("cache.core");
+    struct child cache =
+        child_start_ready(ARGV(built_path("runtime/examples/leaky-cache"), "--entries", entries,
+                               "--idle", "--snapshot", path));
+    child_stop(&cache);
+    return path;
+}

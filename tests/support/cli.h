@@ -14,6 +14,15 @@
 #define heapscope_json(status, ...)                                                                \
     parse_json(expect_status(status, heapscope(__VA_ARGS__, "--json")).out)
 
+/* Fails unless the status is 2, with no output but one line of error that contains `cause`. */
+void expect_refusal(struct outcome outcome, const char *cause);
+
+/* What `heapscope capture` saves of the child, which lives on. Skips the test if it may not. */
+const char *child_capture(const struct child *child);
+
+/* A snapshot of leaky-cache, idle with so many entries. */
+const char *cache_snapshot_of(const char *entries);
+
 /* The document lasts until exit. */
 json_t *parse_json(const char *document);
 
@@ -22,6 +31,7 @@ json_t *json_at(json_t *root, const char *path);
 const char *string_at(json_t *root, const char *path);
 int64_t integer_at(json_t *root, const char *path);
 uint64_t address_at(json_t *root, const char *path);
+size_t length_at(json_t *root, const char *path);
 
 /* The first row of the array at `path` whose `key` is the string `value`. */
 json_t *row_where(json_t *root, const char *path, const char *key, const char *value);

@@ -151,3 +151,16 @@ const char *child_crash(struct child *child) {
     globfree(&found);
     return path;
 }
+
+const char *copy_of(const char *path) {
+    const char *copy = scratch_path(basename(path));
+    expect_status(0, run("cp", path, copy));
+    return copy;
+}
+
+const char *stripped_copy(const char *program) {
+    const char *copy = scratch_path("stripped");
+    need_program("strip");
+    expect_status(0, run("strip", "-o", copy, program));
+    return copy;
+}

@@ -52,4 +52,10 @@ const char *child_gcore(const struct child *child);
 /* Aborts the child and returns the kernel's core. Skips the test if cores go elsewhere. */
 const char *child_crash(struct child *child);
 
+/* A copy in a directory of its own, under the same name. */
+const char *copy_of(const char *path);
+
+/* A copy of an executable with no symbols but those that it exports. */
+const char *stripped_copy(const char *program);
+
 #endif

@@ -92,3 +92,9 @@ void write_file(const char *path, const void *bytes, size_t size) {
     require(fwrite(bytes, 1, size, file) == size);
     require(fclose(file) == 0);
 }
+
+void expect_private(const char *path) {
+    struct stat status;
+    require(stat(path, &status) == 0);
+    assert_int_equal(status.st_mode & 0777, 0600);
+}

@@ -20,4 +20,7 @@ const char *source_path(const char *relative);
 char *read_file(const char *path, size_t *size);
 void write_file(const char *path, const void *bytes, size_t size);
 
+/* Fails unless the file has mode 0600. */
+void expect_private(const char *path);
+
 #endif

@@ -20,7 +20,7 @@ static json_t *field_of(const char *path, json_t *holder, int index) {
 static void all_of_it_is_found_and_sound(void **state) {
     const struct stored *stored = *state;
     json_t *check = heapscope_json(0, "check", path_of(state));
-    assert_int_equal(json_array_size(json_at(check, "findings")), 0);
+    assert_int_equal(length_at(check, "findings"), 0);
 
     json_t *summary = heapscope_json(0, "summary", path_of(state));
     assert_string_equal(string_at(summary, "state"), "quiescent");
@@ -61,7 +61,7 @@ static void its_objects_hold_what_was_written(void **state) {
 static void its_regions_are_as_they_were_left(void **state) {
     json_t *thread = json_at(heapscope_json(0, "regions", path_of(state)), "threads.0");
     assert_int_equal(integer_at(thread, "regions_begun"), 3);
-    assert_int_equal(json_array_size(json_at(thread, "regions")), 2);
+    assert_int_equal(length_at(thread, "regions"), 2);
     assert_string_equal(string_at(thread, "regions.0.site"), "outer (sample.c:1)");
     assert_int_equal(integer_at(thread, "regions.0.heap_objects"), 1);
     assert_string_equal(string_at(thread, "regions.1.site"), "inner (sample.c:3)");
