@@ -5,6 +5,7 @@
 #include "core/edges.h"
 
 #include <heap/retained.h>
+#include <support/text.h>
 
 /* The ids from `first` up to but not including `end`. */
 struct id_range {
@@ -61,7 +62,7 @@ bool objects_name_types(struct heap *heap, struct object_batch *batch, struct he
 bool objects_name_sites(struct heap *heap, struct object_batch *batch, struct heap_error *error);
 
 static inline bool objects_is_closure(const char *type) {
-    return strncmp(type, "closure", strlen("closure")) == 0;
+    return text_starts_with(type, "closure");
 }
 
 /* Without its type, space and site, and so much sooner than heap_describe. */

@@ -2,6 +2,7 @@
 #include "findings.h"
 
 #include <dump/symbols.h>
+#include <support/text.h>
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -15,15 +16,12 @@ static const char *describe_outside(struct checker *checker, heap_addr address) 
                           symbol.kind == DUMP_SYMBOL_FUNCTION ? "code of" : "C global",
                           symbol.name);
     }
-    size_t count;
-    const struct dump_segment *segments = dump_segments(dump, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (heap_range_contains(segments[i].range, address)) {
-            return segments[i].path ? check_text(checker, "the mapping of %s", segments[i].path)
-                                    : "C memory, such as malloc's or a stack";
-        }
+    const struct dump_segment *segment = dump_segment_at(dump, address);
+    if (!segment) {
+        return "no memory that the dump knows of";
     }
-    return "no memory that the dump knows of";
+    return segment->path ? check_text(checker, "the mapping of %s", segment->path)
+                         : "memory outside the heap, such as malloc's or a stack";
 }
 
 const char *check_describe_address(struct checker *checker, heap_addr address) {
@@ -44,7 +42,7 @@ const char *check_describe_address(struct checker *checker, heap_addr address) {
     return address.raw == start.raw
                ? name
                : check_text(checker, "%" PRIu64 " byte%s into %s", address.raw - start.raw,
-                            address.raw - start.raw == 1 ? "" : "s", name);
+                            text_plural(address.raw - start.raw), name);
 }
 
 const char *check_describe_text(struct checker *checker, uint64_t word) {

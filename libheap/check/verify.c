@@ -4,22 +4,12 @@
 #include <heap/summary.h>
 #include <support/cleanup.h>
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 /* What a verifier needs after the findings, to say where its snapshots are. */
 enum {
     TRAILER_BYTES = 2048
 };
-
-void verify_append(char report[static HEAP_REPORT_SIZE], const char *format, ...) {
-    size_t length = strlen(report);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(report + length, HEAP_REPORT_SIZE - length, format, arguments);
-    va_end(arguments);
-}
 
 /* Names and texts come from a heap that may be damaged, and are bound for a terminal. */
 static void append_printable(char *report, const char *text) {

@@ -4,12 +4,12 @@
 #include "rules.h"
 
 #include <heap/verify.h>
+#include <support/text.h>
 
 /* heap_verify, without the rules whose bits are set in `omitted`. */
 bool verify_omitting(uint64_t omitted, struct heap_verification *out, struct heap_error *error);
 
 /* Adds to the end of a report as much as fits. */
-void verify_append(char report[static HEAP_REPORT_SIZE], const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+#define verify_append(report, ...) text_append_within(report, HEAP_REPORT_SIZE, __VA_ARGS__)
 
 #endif

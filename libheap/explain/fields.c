@@ -1,10 +1,8 @@
 #include "fields.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 void explain_field(struct heap_explanation *out, const char *name, unsigned high, unsigned low,
                    const char *format, ...) {
@@ -38,16 +36,4 @@ bool explain_narrow(struct decode_machine machine, uint64_t *word, struct heap_e
     }
     *word &= UINT32_MAX;
     return true;
-}
-
-struct explain_real explain_double(uint64_t bits) {
-    struct explain_real real;
-    double value = decode_double(bits);
-    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        snprintf(real.text, sizeof real.text, "%.*g", digits, value);
-        if (strtod(real.text, NULL) == value) {
-            break;
-        }
-    }
-    return real;
 }

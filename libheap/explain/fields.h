@@ -14,15 +14,4 @@ void explain_summary(struct heap_explanation *out, const char *format, ...)
 /* Cuts a sign-extended word down to the machine's width; fails if other bits would be lost. */
 bool explain_narrow(struct decode_machine machine, uint64_t *word, struct heap_error *error);
 
-struct explain_real {
-    char text[32];
-};
-
-/* The shortest decimal that reads back as the double with these bits. */
-struct explain_real explain_double(uint64_t bits);
-
-static inline const char *explain_plural(uint64_t count) {
-    return count == 1 ? "" : "s";
-}
-
 #endif

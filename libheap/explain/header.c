@@ -3,6 +3,7 @@
 
 #include <decode/ocaml.h>
 #include <support/cleanup.h>
+#include <support/text.h>
 
 #include <inttypes.h>
 #include <strings.h>
@@ -52,7 +53,7 @@ static void list_slots(struct decode_header header, struct heap_header_explanati
 static void explain_size(struct heap_explanation *word, unsigned high, unsigned low,
                          uint64_t wosize) {
     explain_field(word, "wosize", high, low, "%" PRIu64 " payload word%s", wosize,
-                  explain_plural(wosize));
+                  text_plural(wosize));
 }
 
 static void explain_flag(struct heap_explanation *word, const char *name, unsigned flag,
@@ -114,7 +115,7 @@ static void explain_first_word(struct decode_machine machine, enum decode_codec 
     unsigned top = machine.word_size * 8U - 1;
     unsigned size_shift = decode_size_shift(machine, codec);
     explain_summary(word, "header: tag %" PRIu32 ", color %u, %" PRIu64 " payload word%s",
-                    header.tag, header.color, header.wosize, explain_plural(header.wosize));
+                    header.tag, header.color, header.wosize, text_plural(header.wosize));
     if (decode_has_inline_pfbits(machine, codec, word->word)) {
         explain_pfbits(word, codec, top, 32,
                        decode_has_custom_word(machine, codec, word->word)
@@ -266,7 +267,7 @@ static bool explain_ocaml(const uint64_t *words, size_t count, struct heap_heade
     list_ocaml_slots(words, count, out);
     explain_summary(word, "header of %s: tag %" PRIu32 ", color %d, %" PRIu64 " word%s",
                     ocaml_tag_name(out->tag), out->tag, out->color, out->wosize,
-                    explain_plural(out->wosize));
+                    text_plural(out->wosize));
     if (out->tag == DECODE_OCAML_INFIX) {
         explain_field(word, "wosize", 63, 10, "words back to the enclosing closure");
     } else {
@@ -293,7 +294,7 @@ static bool explain_cakeml(const uint64_t *words, size_t count, struct heap_head
     out->wosize = decode_cakeml_length(words[0]);
     add_slots(out, is_raw ? DECODE_SLOT_RAW : DECODE_SLOT_TAGGED, out->wosize);
     explain_summary(word, "header: tag %" PRIu32 ", %" PRIu64 " payload word%s", out->tag,
-                    out->wosize, explain_plural(out->wosize));
+                    out->wosize, text_plural(out->wosize));
     explain_size(word, 63, 32, out->wosize);
     explain_field(word, "tag", 31, 4, "of the constructor, if the block is one");
     explain_field(word, "kind", 3, 2, "%s", is_raw ? "bit 2 is set: no pointers" : "holds values");

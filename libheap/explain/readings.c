@@ -4,6 +4,7 @@
 #include <decode/descriptor.h>
 #include <decode/ocaml.h>
 #include <support/cleanup.h>
+#include <support/text.h>
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -127,7 +128,7 @@ static void guess_codec(struct decode_machine machine, enum decode_codec codec, 
     }
     add(out, "header", has_pfbits && word >> 48 != 0 ? VERY_LIKELY : DOUBTFUL,
         "%s%d: type %" PRIu32 ", %" PRIu64 " payload word%s", name, machine.word_size * 8, type,
-        wosize, explain_plural(wosize));
+        wosize, text_plural(wosize));
 }
 
 static void guess_header(struct decode_machine machine, uint64_t word, struct heap_readings *out) {
@@ -137,7 +138,7 @@ static void guess_header(struct decode_machine machine, uint64_t word, struct he
         bool usual = wosize < 64 && (tag == 0 || tag >= DECODE_OCAML_CLOSURE);
         add(out, "header", usual ? VERY_LIKELY : DOUBTFUL,
             "ocaml: tag %u, color %u, %" PRIu64 " word%s", tag, decode_ocaml_color(word), wosize,
-            explain_plural(wosize));
+            text_plural(wosize));
     }
     guess_codec(machine, DECODE_CODEC_PREFIX, word, out);
     guess_codec(machine, DECODE_CODEC_PAIR, word, out);
@@ -145,7 +146,7 @@ static void guess_header(struct decode_machine machine, uint64_t word, struct he
     if (decode_cakeml_is_header(word) && length > 0 && length < PLAUSIBLE_WOSIZE &&
         decode_cakeml_header_tag(word) < PLAUSIBLE_TYPES) {
         add(out, "header", PLAUSIBLE, "cakeml: tag %" PRIu32 ", %" PRIu64 " payload word%s",
-            decode_cakeml_header_tag(word), length, explain_plural(length));
+            decode_cakeml_header_tag(word), length, text_plural(length));
     }
 }
 
@@ -163,7 +164,7 @@ static void guess_double(uint64_t word, struct heap_readings *out) {
         likelihood = VERY_LIKELY;
     }
     if (likelihood > 0) {
-        add(out, "double", likelihood, "%s", explain_double(word).text);
+        add(out, "double", likelihood, "%s", text_of_real(decode_double(word)).text);
     }
 }
 

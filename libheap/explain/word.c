@@ -1,6 +1,8 @@
 /* The bit fields of a word under each tag scheme. */
 #include "fields.h"
 
+#include <support/text.h>
+
 #include <inttypes.h>
 
 static void summarise(struct decode_value value, struct heap_explanation *out) {
@@ -10,7 +12,7 @@ static void summarise(struct decode_value value, struct heap_explanation *out) {
     } else if (value.kind == DECODE_VALUE_NULL) {
         explain_summary(out, "null reference, tag %" PRIu64, value.tag);
     } else if (value.kind == DECODE_VALUE_FLOAT) {
-        explain_summary(out, "double %s", explain_double(out->word).text);
+        explain_summary(out, "double %s", text_of_real(decode_double(out->word)).text);
     } else if (value.has_tag) {
         explain_summary(out, "immediate %" PRId64 ", tag %" PRIu64, value.integer, value.tag);
     } else {
@@ -40,7 +42,8 @@ static void explain_tagref64(struct decode_value value, struct heap_explanation 
     if (value.kind == DECODE_VALUE_FLOAT) {
         explain_field(out, "sign", 63, 63, "%s", sign);
         explain_field(out, "exponent", 62, 52, "biased by 1023");
-        explain_field(out, "fraction", 51, 0, "of the double %s", explain_double(out->word).text);
+        explain_field(out, "fraction", 51, 0, "of the double %s",
+                      text_of_real(decode_double(out->word)).text);
     } else if (value.kind == DECODE_VALUE_IMMEDIATE) {
         explain_field(out, "sign", 63, 63, "bit 51 of the value: %s", sign);
         explain_field(out, "exponent", 62, 52, "all ones: a NaN");

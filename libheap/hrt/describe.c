@@ -4,6 +4,7 @@
 #include <decode/value.h>
 #include <dump/debug.h>
 #include <dump/symbols.h>
+#include <support/text.h>
 
 #include <inttypes.h>
 
@@ -31,7 +32,7 @@ const char *hrt_view_name_caller(struct heap *heap, heap_addr return_address) {
     size_t count = dump_locate(heap->dump, call, frames, COUNT_OF(frames));
     const struct dump_location *frame = frames;
     while (frame + 1 < frames + count && frame->function &&
-           strncmp(frame->function, "hrt_", strlen("hrt_")) == 0) {
+           text_starts_with(frame->function, "hrt_")) {
         frame++;
     }
     return name_location(heap, *frame, call);

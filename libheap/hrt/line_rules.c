@@ -1,6 +1,8 @@
 /* Compares the recorded line marks with the survivors, in both directions. */
 #include "check.h"
 
+#include <support/text.h>
+
 #include <inttypes.h>
 
 struct block_lines {
@@ -26,7 +28,7 @@ static void check_survivor(struct heap *heap, struct checker *checker, struct bl
                      "the collector missed a line when it marked, or the object's size has grown",
                      "lies on %" PRIu64 " unmarked line%s, from line %" PRIu64
                      " of the block at %#" PRIx64 ", which the allocator will reuse",
-                     unmarked, unmarked == 1 ? "" : "s", first_unmarked, block->start.raw);
+                     unmarked, text_plural(unmarked), first_unmarked, block->start.raw);
     }
 }
 
@@ -62,7 +64,7 @@ static void check_stale_lines(struct heap *heap, struct checker *checker,
                  "marks outlived their collection, or the object before them has shrunk",
                  "%" PRIu64 " marked line%s of the block at %#" PRIx64
                  " will not be reused, though no survivor lies there",
-                 count, count == 1 ? "" : "s", block->start.raw);
+                 count, text_plural(count), block->start.raw);
 }
 
 void hrt_check_lines(struct heap *heap, struct checker *checker) {

@@ -2,6 +2,7 @@
 #include "check.h"
 
 #include <dump/debug.h>
+#include <support/text.h>
 
 #include <inttypes.h>
 
@@ -18,7 +19,7 @@ static const struct dump_member *member_at(const struct dump_struct *layout, uin
 }
 
 static const char *without_keyword(const char *name) {
-    return strncmp(name, "struct ", strlen("struct ")) == 0 ? name + strlen("struct ") : name;
+    return text_starts_with(name, "struct ") ? name + strlen("struct ") : name;
 }
 
 /* Whether the member is declared as a pointer to the struct of one of the heap's types. */

@@ -1,6 +1,8 @@
 /* From the compiler's names for modules and functions back to those of the source. */
 #include "names.h"
 
+#include <support/text.h>
+
 #include <ctype.h>
 #include <stdio.h>
 
@@ -9,7 +11,7 @@ static const char prefix[] = "caml";
 /* Dune puts the modules of an executable in one that nobody wrote. */
 static void drop_dune_wrapper(char *name) {
     static const char wrapper[] = "Dune.exe.";
-    if (strncmp(name, wrapper, strlen(wrapper)) == 0) {
+    if (text_starts_with(name, wrapper)) {
         memmove(name, name + strlen(wrapper), strlen(name) - strlen(wrapper) + 1);
     }
 }
@@ -57,8 +59,7 @@ void ocaml_unit_name(const struct ocaml_unit *unit, char *name, size_t size) {
 
 void ocaml_symbol_name(const char *symbol, char *name, size_t size) {
     size_t length = strlen(symbol);
-    if (strncmp(symbol, prefix, strlen(prefix)) != 0 ||
-        !isupper((unsigned char)symbol[strlen(prefix)])) {
+    if (!text_starts_with(symbol, prefix) || !isupper((unsigned char)symbol[strlen(prefix)])) {
         snprintf(name, size, "%s", symbol);
         return;
     }

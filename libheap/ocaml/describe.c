@@ -3,8 +3,9 @@
 
 #include "units.h"
 
+#include <support/text.h>
+
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 enum {
@@ -14,15 +15,6 @@ enum {
     EXACT_DIGITS = 17,
     SAMPLED_BUCKETS = 64,
 };
-
-__attribute__((format(printf, 2, 3))) static void append(struct heap_object *out,
-                                                         const char *format, ...) {
-    size_t used = strlen(out->preview);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(out->preview + used, sizeof out->preview - used, format, arguments);
-    va_end(arguments);
-}
 
 /* A preview is a C string, so NUL alone cannot be left for the reader to escape. */
 static void append_string(struct heap_object *out, const struct ocaml_block *string, size_t limit) {
@@ -37,14 +29,14 @@ static void append_string(struct heap_object *out, const struct ocaml_block *str
             text[used++] = (char)string->bytes[shown];
         }
     }
-    append(out, "\"%.*s%s\"", (int)used, text, shown < length ? "..." : "");
+    text_append(out->preview, "\"%.*s%s\"", (int)used, text, shown < length ? "..." : "");
 }
 
 /* With a point, as OCaml writes it, so that it cannot be taken for an integer. */
 static void append_float(struct heap_object *out, uint64_t word, int digits) {
     size_t start = strlen(out->preview);
-    append(out, "%.*g", digits, decode_double(word));
-    append(out, "%s", strpbrk(out->preview + start, ".en") ? "" : ".");
+    text_append(out->preview, "%.*g", digits, decode_double(word));
+    text_append(out->preview, "%s", strpbrk(out->preview + start, ".en") ? "" : ".");
 }
 
 /* A field of the block that is being previewed. Another block with fields is just "_". */
@@ -53,58 +45,60 @@ static void append_value(struct heap *heap, struct heap_object *out, uint64_t va
     bool is_block =
         ocaml_block_from(heap, value, &block) && !ocaml_form_problem(ocaml_of(heap), &block);
     if (decode_ocaml_is_int(value)) {
-        append(out, "%" PRId64, decode_ocaml_int(value));
+        text_append(out->preview, "%" PRId64, decode_ocaml_int(value));
     } else if (is_block && block.tag == DECODE_OCAML_DOUBLE) {
         append_float(out, ocaml_field(&block, 0), BRIEF_DIGITS);
     } else if (is_block && block.tag == DECODE_OCAML_STRING) {
         append_string(out, &block, BRIEF_STRING);
     } else {
-        append(out, "%s", is_block && block.tag == DECODE_OCAML_CLOSURE ? "<fun>" : "_");
+        text_append(out->preview, "%s",
+                    is_block && block.tag == DECODE_OCAML_CLOSURE ? "<fun>" : "_");
     }
 }
 
 static void preview_fields(struct heap *heap, const struct ocaml_block *block,
                            struct heap_object *out) {
-    append(out, "%s", out->is_array ? "[|" : "(");
+    text_append(out->preview, "%s", out->is_array ? "[|" : "(");
     for (uint64_t i = 0; i < block->size && i < PREVIEW_FIELDS; i++) {
-        append(out, "%s", i == 0 ? "" : out->is_array ? "; " : ", ");
+        text_append(out->preview, "%s", i == 0 ? "" : out->is_array ? "; " : ", ");
         if (block->tag == DECODE_OCAML_DOUBLE_ARRAY) {
             append_float(out, ocaml_field(block, i), BRIEF_DIGITS);
         } else {
             append_value(heap, out, ocaml_field(block, i));
         }
     }
-    append(out, "%s%s", block->size > PREVIEW_FIELDS ? " ..." : "", out->is_array ? "|]" : ")");
+    text_append(out->preview, "%s%s", block->size > PREVIEW_FIELDS ? " ..." : "",
+                out->is_array ? "|]" : ")");
     if (out->is_array) {
-        append(out, ", length %" PRIu64, block->size);
+        text_append(out->preview, ", length %" PRIu64, block->size);
     }
 }
 
 static void preview_list(struct heap *heap, struct ocaml_block cell, struct heap_object *out) {
-    append(out, "[");
+    text_append(out->preview, "[");
     for (unsigned i = 0; i < PREVIEW_FIELDS; i++) {
-        append(out, "%s", i == 0 ? "" : "; ");
+        text_append(out->preview, "%s", i == 0 ? "" : "; ");
         append_value(heap, out, ocaml_field(&cell, 0));
         if (!ocaml_peek(heap, ocaml_field(&cell, 1), &cell) || cell.tag != 0 || cell.size != 2) {
-            append(out, "]");
+            text_append(out->preview, "]");
             return;
         }
     }
-    append(out, " ...]");
+    text_append(out->preview, " ...]");
 }
 
 /* One binding often tells which of the program's tables this is. */
 static void append_binding(struct heap *heap, struct heap_object *out,
                            const struct ocaml_block *node, uint64_t key) {
-    append(out, ", with ");
+    text_append(out->preview, ", with ");
     append_value(heap, out, ocaml_field(node, key));
-    append(out, " -> ");
+    text_append(out->preview, " -> ");
     append_value(heap, out, ocaml_field(node, key + 1));
 }
 
 static void preview_hashtbl(struct heap *heap, const struct ocaml_block *table,
                             struct heap_object *out) {
-    append(out, "length %" PRId64, decode_ocaml_int(ocaml_field(table, 0)));
+    text_append(out->preview, "length %" PRId64, decode_ocaml_int(ocaml_field(table, 0)));
     struct ocaml_block buckets;
     struct ocaml_block binding;
     if (!ocaml_peek(heap, ocaml_field(table, 1), &buckets)) {
@@ -130,19 +124,20 @@ static void preview_tag_zero(struct heap *heap, const struct ocaml_block *block,
         preview_hashtbl(heap, block, out);
         break;
     case OCAML_SHAPE_QUEUE:
-        append(out, "length %" PRId64, decode_ocaml_int(ocaml_field(block, 0)));
+        text_append(out->preview, "length %" PRId64, decode_ocaml_int(ocaml_field(block, 0)));
         break;
     case OCAML_SHAPE_BUFFER_4:
     case OCAML_SHAPE_BUFFER_5:
-        append(out, "length %" PRId64, decode_ocaml_int(ocaml_field(block, 1)));
+        text_append(out->preview, "length %" PRId64, decode_ocaml_int(ocaml_field(block, 1)));
         break;
     case OCAML_SHAPE_MAP:
-        append(out, "height %" PRId64, decode_ocaml_int(ocaml_field(block, block->size - 1)));
+        text_append(out->preview, "height %" PRId64,
+                    decode_ocaml_int(ocaml_field(block, block->size - 1)));
         append_binding(heap, out, block, 1);
         break;
     case OCAML_SHAPE_SET:
-        append(out, "height %" PRId64 ", with ",
-               decode_ocaml_int(ocaml_field(block, block->size - 1)));
+        text_append(out->preview, "height %" PRId64 ", with ",
+                    decode_ocaml_int(ocaml_field(block, block->size - 1)));
         append_value(heap, out, ocaml_field(block, 1));
         break;
     default:
@@ -164,7 +159,7 @@ static void preview(struct heap *heap, const struct ocaml_block *block, struct h
         break;
     case DECODE_OCAML_CLOSURE:
         function = ocaml_function_name(heap, ocaml_closure_function(heap, block).code);
-        append(out, "%s", function ? function : "");
+        text_append(out->preview, "%s", function ? function : "");
         break;
     case DECODE_OCAML_CUSTOM:
         ocaml_preview_custom(heap, block, out);

@@ -3,6 +3,8 @@
 #include "units.h"
 #include "variables.h"
 
+#include <support/text.h>
+
 #include <ctype.h>
 #include <elf.h>
 #include <stdio.h>
@@ -36,7 +38,7 @@ static bool mentions_runtime_parameters(const struct dump *dump, struct heap_ran
         const char *found = dump_read(dump, heap_addr_plus(range.start, offset), window, size)
                                 ? memmem(window, size, head, strlen(head))
                                 : NULL;
-        if (found && strncmp(found + strlen(head), tail, strlen(tail)) == 0) {
+        if (found && text_starts_with(found + strlen(head), tail)) {
             return true;
         }
     }

@@ -6,6 +6,8 @@
 
 #include "units.h"
 
+#include <support/text.h>
+
 #include <signal.h>
 
 enum {
@@ -29,7 +31,7 @@ struct c_frames {
 
 static bool starts_with_any(const char *name, const char *const *prefixes) {
     for (; *prefixes; prefixes++) {
-        if (strncmp(name, *prefixes, strlen(*prefixes)) == 0) {
+        if (text_starts_with(name, *prefixes)) {
             return true;
         }
     }
@@ -97,7 +99,7 @@ static struct c_frames unwind_c_frames(const struct ocaml_runtime *runtime,
             break;
         }
         const char *function = function_of(runtime, &frames.below);
-        is_in_runtime |= strncmp(function, "caml_", strlen("caml_")) == 0;
+        is_in_runtime |= text_starts_with(function, "caml_");
         frames.is_collecting |= starts_with_any(function, collector);
         frames.is_compacting |= strcmp(function, "caml_compact_heap") == 0;
         frames.is_promoting |= strcmp(function, "caml_empty_minor_heap_promote") == 0;

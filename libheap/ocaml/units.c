@@ -4,6 +4,8 @@
  */
 #include "units.h"
 
+#include <support/text.h>
+
 static const char data_begin[] = "data_begin";
 
 bool ocaml_unit_symbol(const struct ocaml_runtime *runtime, const struct ocaml_unit *unit,
@@ -50,7 +52,7 @@ static void add_unit(struct ocaml_runtime *runtime, const struct dump_symbol *be
 
 static bool begins_unit(const char *name) {
     size_t length = strlen(name);
-    return strncmp(name, "caml", 4) == 0 && length >= strlen("camlA.") + strlen(data_begin) &&
+    return text_starts_with(name, "caml") && length >= strlen("camlA.") + strlen(data_begin) &&
            strcmp(name + length - strlen(data_begin), data_begin) == 0;
 }
 

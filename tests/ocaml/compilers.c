@@ -4,6 +4,7 @@
 #include "support/testing.h"
 
 #include <support/cleanup.h>
+#include <support/text.h>
 
 #include <libgen.h>
 
@@ -44,10 +45,6 @@ const char *const *ocaml_command(const struct ocaml_compiler *compiler, const ch
     return command->items;
 }
 
-static bool starts_with(const char *string, const char *start) {
-    return strncmp(string, start, strlen(start)) == 0;
-}
-
 /* From the output of -config, which has a line of "name: value" for each. */
 static const char *setting(const char *configuration, const char *name) {
     const char *label = text("\n%s: ", name);
@@ -73,7 +70,7 @@ static bool probe_compiler(struct ocaml_compiler *compiler) {
     compiler->is_flambda = strcmp(setting(outcome.out, "flambda"), "true") == 0;
     compiler->is_5 = compiler->version[0] >= '5';
     for (size_t i = 0; i < COUNT_OF(tested_series); i++) {
-        compiler->is_tested |= starts_with(compiler->version, tested_series[i]);
+        compiler->is_tested |= text_starts_with(compiler->version, tested_series[i]);
     }
     return true;
 }
@@ -82,7 +79,7 @@ static void report_missing(const struct ocaml_compiler *compilers) {
     for (size_t i = 0; i < COUNT_OF(tested_series); i++) {
         bool is_present = false;
         for (const struct ocaml_compiler *each = compilers; each->version; each++) {
-            is_present |= starts_with(each->version, tested_series[i]);
+            is_present |= text_starts_with(each->version, tested_series[i]);
         }
         if (!is_present) {
             print_message("skipped because OCaml %.*s is neither on the path nor in "

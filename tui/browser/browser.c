@@ -2,9 +2,10 @@
 
 #include "views/views.h"
 
+#include <support/clock.h>
+
 #include <string.h>
 #include <sys/param.h>
-#include <time.h>
 
 enum {
     /* How long the reader must pause before work that gave way starts again. */
@@ -12,12 +13,6 @@ enum {
     PATH_MILLISECONDS = 50,
     FOR_EVER = -1,
 };
-
-int64_t browser_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 static bool wants_analysis(const struct browser *browser) {
     return browser->session.analysis.next < STAGE_COUNT && !browser->session.is_paused;
@@ -79,13 +74,13 @@ static void read_keys(struct browser *browser) {
         browser_notice_exit(browser);
         browser_draw(browser);
         int64_t due = work_is_due(browser, last_key);
-        int wait = due == FOR_EVER ? FOR_EVER : (int)MAX(due - browser_now(), 0);
+        int wait = due == FOR_EVER ? FOR_EVER : (int)MAX(due - clock_milliseconds(), 0);
         struct input input = browser_next_input(browser, wait);
         if (input.key != INPUT_NONE) {
             browser_begin_work(browser, false);
             browser_handle(browser, input);
-            last_key = browser_now();
-        } else if (due != FOR_EVER && browser_now() >= due) {
+            last_key = clock_milliseconds();
+        } else if (due != FOR_EVER && clock_milliseconds() >= due) {
             work_in_background(browser);
         }
     }

@@ -82,7 +82,6 @@ struct browser {
 /* Runs until the reader quits, on an open terminal. `earlier` may be NULL. */
 bool browser_run(struct target target, const struct target *earlier, struct heap_options options,
                  int64_t interval, struct heap_error *error);
-int64_t browser_now(void);
 
 /* stack.c */
 

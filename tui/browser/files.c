@@ -4,6 +4,7 @@
 #include "cli/parse.h"
 #include "views/views.h"
 
+#include <support/text.h>
 #include <support/whole_file.h>
 
 #include <errno.h>
@@ -18,7 +19,7 @@ struct path {
 /* No shell stands between the reader and us, so quotes and "~/" are still there. */
 static struct path path_as_typed(const char *typed) {
     struct text_slice name = parse_trim(typed);
-    const char *home = strncmp(name.start, "~/", 2) == 0 ? getenv("HOME") : NULL;
+    const char *home = text_starts_with(name.start, "~/") ? getenv("HOME") : NULL;
     size_t skipped = home ? 1 : 0;
     struct path path;
     snprintf(path.text, sizeof path.text, "%s%.*s", home ? home : "", (int)(name.length - skipped),

@@ -3,6 +3,8 @@
 
 #include "views/views.h"
 
+#include <support/clock.h>
+
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -107,7 +109,7 @@ static void adopt(struct browser *browser, struct session *later, struct view_st
 static void schedule_capture(struct browser *browser) {
     int64_t pause = (int64_t)heap_info(browser->session.heap).pause_nanoseconds / 1000000;
     browser->live.next_capture =
-        browser_now() + MAX(browser->live.interval, PAUSES_PER_INTERVAL * pause);
+        clock_milliseconds() + MAX(browser->live.interval, PAUSES_PER_INTERVAL * pause);
 }
 
 bool browser_capture(struct browser *browser, struct heap_error *error) {
@@ -145,7 +147,7 @@ bool browser_toggle_automatic(struct browser *browser, struct heap_error *error)
         return false;
     }
     browser->live.is_automatic = !browser->live.is_automatic;
-    browser->live.next_capture = browser_now();
+    browser->live.next_capture = clock_milliseconds();
     if (browser->live.is_automatic) {
         browser_say(browser, INK_DIM, "Automatic refresh is on; Space turns it off.");
     } else {

@@ -1,6 +1,8 @@
 /* Staying responsive during long work. */
 #include "browser.h"
 
+#include <support/clock.h>
+
 #include <string.h>
 
 enum {
@@ -12,8 +14,8 @@ enum {
 void browser_begin_work(struct browser *browser, bool in_background) {
     browser->work = (struct work){
         .in_background = in_background,
-        .start = browser_now(),
-        .next_look = browser_now() + LOOK_MILLISECONDS,
+        .start = clock_milliseconds(),
+        .next_look = clock_milliseconds() + LOOK_MILLISECONDS,
     };
 }
 
@@ -125,9 +127,9 @@ bool browser_progress(void *context, const char *activity, uint64_t done, uint64
     struct browser *browser = context;
     struct work *work = &browser->work;
     if (work->interruption == INTERRUPTION_NONE && !work->is_suspended &&
-        browser_now() >= work->next_look) {
+        clock_milliseconds() >= work->next_look) {
         work->is_suspended = true;
-        work->activity = browser_now() >= work->start + BAR_MILLISECONDS ? activity : NULL;
+        work->activity = clock_milliseconds() >= work->start + BAR_MILLISECONDS ? activity : NULL;
         work->fraction = total > 0 ? (double)done / (double)total : -1;
         browser_draw_status(browser);
         struct input input;
@@ -138,7 +140,7 @@ bool browser_progress(void *context, const char *activity, uint64_t done, uint64
         }
         work->is_suspended = false;
         work->activity = NULL;
-        work->next_look = browser_now() + LOOK_MILLISECONDS;
+        work->next_look = clock_milliseconds() + LOOK_MILLISECONDS;
     }
     return work->interruption == INTERRUPTION_NONE;
 }

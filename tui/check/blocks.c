@@ -11,6 +11,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     SKETCH_WIDTH = 32,
@@ -74,7 +75,7 @@ static char line_symbol(const struct heap_block *block, size_t line) {
 
 /* A character for each line; or, in a narrower map, for the most notable of several. */
 static void draw_lines(const struct heap_block *block, size_t width, char *map) {
-    width = width < block->line_count ? width : block->line_count;
+    width = MIN(width, block->line_count);
     memset(map, symbols[0], width);
     map[width] = '\0';
     for (size_t line = 0; line < block->line_count; line++) {

@@ -5,6 +5,8 @@
 #include "page/format.h"
 #include "page/value.h"
 
+#include <support/text.h>
+
 #include <inttypes.h>
 
 struct report {
@@ -170,8 +172,8 @@ static void add_limits(const struct report *report) {
     }
     page_add_line(page, TONE_PLAIN, NO_LINK,
                   "Checked %s object%s and %s root%s, in %s of the heap's %s.",
-                  format_count(check->objects).text, check->objects == 1 ? "" : "s",
-                  format_count(check->roots).text, check->roots == 1 ? "" : "s",
+                  format_count(check->objects).text, text_plural(check->objects),
+                  format_count(check->roots).text, text_plural(check->roots),
                   format_bytes(check->checked_bytes).text,
                   format_bytes(check->checked_bytes + check->missing_bytes).text);
 }
@@ -179,18 +181,16 @@ static void add_limits(const struct report *report) {
 static void add_verdict(const struct report *report) {
     static const enum tone tones[] = {TONE_GOOD, TONE_BAD, TONE_WARNING};
     char tally[160] = "";
-    size_t length = 0;
     for (enum heap_severity severity = 0; severity <= HEAP_SEVERITY_NOTE; severity++) {
         uint64_t count = report->counts[severity];
         if (count > 0) {
-            length += (size_t)snprintf(tally + length, sizeof tally - length, "%s %" PRIu64 " %s%s",
-                                       length == 0 ? ":" : ",", count, heap_severity_name(severity),
-                                       count == 1 ? "" : "s");
+            text_append(tally, "%s %" PRIu64 " %s%s", tally[0] ? "," : ":", count,
+                        heap_severity_name(severity), text_plural(count));
         }
     }
     if (report->accepted > 0) {
-        snprintf(tally + length, sizeof tally - length, "%s %" PRIu64 " accepted by the baseline",
-                 length == 0 ? ":" : ",", report->accepted);
+        text_append(tally, "%s %" PRIu64 " accepted by the baseline", tally[0] ? "," : ":",
+                    report->accepted);
     }
     page_add_line(report->page, tones[report->verdict], NO_LINK, "%s%s",
                   heap_verdict_name(report->verdict), tally);

@@ -6,6 +6,7 @@
 #include <getopt.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     MAX_OPTIONS = 24,
@@ -213,7 +214,7 @@ static int first_operand(int argc, char **argv) {
     while (next < argc && argv[next][0] == '-') {
         next += awaits_value(argv[next]) ? 2 : 1;
     }
-    return next < argc ? next : argc;
+    return MIN(next, argc);
 }
 
 /* `heapscope sumary core` is a slip of the hand rather than two files. */

@@ -2,19 +2,14 @@
 
 #include "page/value.h"
 
+#include <support/text.h>
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 const struct column drawing_columns[] = {{"line", NULL, FORMAT_TEXT}, {0}};
-
-void line_append(struct line *line, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line->text + line->length, sizeof line->text - line->length, format, arguments);
-    va_end(arguments);
-    line->length += strlen(line->text + line->length);
-}
 
 void draw_line(struct page *page, enum tone tone, const char *format, ...) {
     va_list arguments;
@@ -30,9 +25,9 @@ void drawing_start(struct page *page) {
 
 static struct line bit_range(const struct heap_bit_field *field) {
     struct line range = {0};
-    line_append(&range, "%u", field->high);
+    text_append(range.text, "%u", field->high);
     if (field->low != field->high) {
-        line_append(&range, "-%u", field->low);
+        text_append(range.text, "-%u", field->low);
     }
     return range;
 }
@@ -42,31 +37,30 @@ static struct line field_digits(const struct heap_bit_field *field) {
     struct line digits = {0};
     unsigned width = field->high - field->low + 1;
     if (width > 8) {
-        line_append(&digits, "0x%" PRIx64, field->value);
+        text_append(digits.text, "0x%" PRIx64, field->value);
         return digits;
     }
     while (width-- > 0) {
-        line_append(&digits, "%c", field->value >> width & 1 ? '1' : '0');
+        text_append(digits.text, "%c", field->value >> width & 1 ? '1' : '0');
     }
     return digits;
 }
 
 static void draw_boxes(struct page *page, const struct heap_explanation *word) {
     static const char dashes[] = "------------------------";
-    struct line ranges = {"  ", 2};
-    struct line border = {"  +", 3};
-    struct line names = {"  |", 3};
-    struct line values = {"  |", 3};
+    struct line ranges = {"  "};
+    struct line border = {"  +"};
+    struct line names = {"  |"};
+    struct line values = {"  |"};
     for (unsigned index = 0; index < word->field_count; index++) {
         const struct heap_bit_field *field = &word->fields[index];
         struct line range = bit_range(field);
         struct line digits = field_digits(field);
-        size_t widest = range.length > digits.length ? range.length : digits.length;
-        int width = (int)(widest > strlen(field->name) ? widest : strlen(field->name));
-        line_append(&ranges, "  %-*s ", width, range.text);
-        line_append(&border, "%.*s+", width + 2, dashes);
-        line_append(&names, " %-*s |", width, field->name);
-        line_append(&values, " %-*s |", width, digits.text);
+        int width = (int)MAX(MAX(strlen(range.text), strlen(digits.text)), strlen(field->name));
+        text_append(ranges.text, "  %-*s ", width, range.text);
+        text_append(border.text, "%.*s+", width + 2, dashes);
+        text_append(names.text, " %-*s |", width, field->name);
+        text_append(values.text, " %-*s |", width, digits.text);
     }
     draw_line(page, TONE_DIM, "%s", ranges.text);
     draw_line(page, TONE_DIM, "%s", border.text);

@@ -11,10 +11,7 @@ extern const struct column drawing_columns[];
 
 struct line {
     char text[400];
-    size_t length;
 };
-
-void line_append(struct line *line, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Starts the table to which the other functions add lines. */
 void drawing_start(struct page *page);

@@ -3,6 +3,8 @@
 #include "drawing.h"
 #include "page/value.h"
 
+#include <support/text.h>
+
 #include <inttypes.h>
 
 enum {
@@ -28,19 +30,19 @@ static json_t *slots_json(const struct heap_header_explanation *header) {
 static uint64_t draw_slots(struct page *page, const struct heap_header_explanation *header) {
     uint64_t total = 0;
     struct line line = {0};
-    line_append(&line, "slots       %s", header->run_count == 0 ? "none" : "");
+    text_append(line.text, "slots       %s", header->run_count == 0 ? "none" : "");
     for (unsigned index = 0; index < header->run_count; index++) {
         struct heap_slot_run run = header->runs[index];
-        if (line.length > MAX_LISTED_WIDTH) {
+        if (strlen(line.text) > MAX_LISTED_WIDTH) {
             draw_line(page, TONE_STRONG, "%s", line.text);
-            line.length = 0;
-            line_append(&line, "%12s", "");
+            line.text[0] = '\0';
+            text_append(line.text, "%12s", "");
         }
-        line_append(&line, "%s", decode_slot_name(run.kind));
+        text_append(line.text, "%s", decode_slot_name(run.kind));
         if (run.count > 1) {
-            line_append(&line, " x %" PRIu64, run.count);
+            text_append(line.text, " x %" PRIu64, run.count);
         }
-        line_append(&line, "%s", index + 1 < header->run_count ? ", " : "");
+        text_append(line.text, "%s", index + 1 < header->run_count ? ", " : "");
         total += run.count;
     }
     draw_line(page, TONE_STRONG, "%s", line.text);
@@ -57,9 +59,10 @@ static void draw_payload(struct page *page, const struct heap_header_explanation
         unsigned width = decode_slot_words(header->machine, run.kind);
         for (; run.count > 0 && next < count; run.count--) {
             struct line line = {0};
-            line_append(&line, "  %3" PRIu64 "  %-7s ", slot++, decode_slot_name(run.kind));
+            text_append(line.text, "  %3" PRIu64 "  %-7s ", slot++, decode_slot_name(run.kind));
             for (unsigned part = 0; part < width && next < count; part++) {
-                line_append(&line, " 0x%0*" PRIx64, header->machine.word_size * 2, words[next++]);
+                text_append(line.text, " 0x%0*" PRIx64, header->machine.word_size * 2,
+                            words[next++]);
             }
             draw_line(page, TONE_PLAIN, "%s", line.text);
         }

@@ -2,6 +2,8 @@
 
 #include "cli/parse.h"
 
+#include <support/text.h>
+
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
@@ -12,10 +14,6 @@ struct reader {
     word_list *words;
     int base; /* 2 or 8 after a command that asked gdb for /t or /o; otherwise 0 */
 };
-
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 /* Byte-order marks and no-break spaces come with text from files and web pages. */
 static void blank_invisibles(char *line) {
@@ -31,7 +29,7 @@ static void blank_invisibles(char *line) {
 static void remove_colors(char *line) {
     char *kept = line;
     while (*line != '\0') {
-        size_t length = starts_with(line, "\x1b[") ? 2 + strspn(line + 2, "0123456789;") : 0;
+        size_t length = text_starts_with(line, "\x1b[") ? 2 + strspn(line + 2, "0123456789;") : 0;
         if (length > 0 && line[length] == 'm') {
             line += length + 1;
         } else {
@@ -77,7 +75,7 @@ static bool is_register_line(const char *line) {
     size_t name = strspn(line, "abcdefghijklmnopqrstuvwxyz0123456789_");
     size_t blanks = strspn(line + name, " ");
     return isalpha((unsigned char)line[0]) && name > strspn(line, "abcdef0123456789") &&
-           blanks > 1 && starts_with(line + name + blanks, "0x");
+           blanks > 1 && text_starts_with(line + name + blanks, "0x");
 }
 
 /* The length of the number such as -1,234,567 that `token` consists of, or 0. */
@@ -153,7 +151,7 @@ static int base_asked_for(const char *line) {
 static bool is_chatter(const char *line) {
     static const char *const prefixes[] = {"(gdb)", "(lldb)", "(rr)", "pwndbg>", "gef", "#", "```"};
     for (size_t index = 0; index < COUNT_OF(prefixes); index++) {
-        if (starts_with(line, prefixes[index])) {
+        if (text_starts_with(line, prefixes[index])) {
             return true;
         }
     }
@@ -165,7 +163,7 @@ static bool read_line(struct reader *reader, char *line, struct heap_error *erro
     blank_invisibles(line);
     line += strspn(line, " \t");
     static const char pager[] = "--Type <RET> for more, q to quit, c to continue without paging--";
-    if (starts_with(line, pager)) {
+    if (text_starts_with(line, pager)) {
         return true;
     }
     if (strstr(line, "<repeats ")) {
@@ -180,7 +178,7 @@ static bool read_line(struct reader *reader, char *line, struct heap_error *erro
     if (complaint) {
         *complaint = '\0';
     }
-    if (starts_with(line, "=>")) {
+    if (text_starts_with(line, "=>")) {
         line += 2;
     }
     blank_annotations(line);

@@ -5,6 +5,8 @@
 #include "page/format.h"
 #include "page/value.h"
 
+#include <support/text.h>
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -147,7 +149,7 @@ static bool add_sizes(struct page *page, struct heap *heap, heap_id object,
     if (retention.is_reachable) {
         page_add_line(page, TONE_PLAIN, NO_LINK, "Retains %s; reaches %s in %s object%s",
                       format_bytes(retention.bytes).text, format_bytes(reached.bytes).text,
-                      format_count(reached.objects).text, reached.objects == 1 ? "" : "s");
+                      format_count(reached.objects).text, text_plural(reached.objects));
     } else {
         page_add_line(page, TONE_WARNING, NO_LINK,
                       "Garbage: no root reaches it, and its fields may be stale.");

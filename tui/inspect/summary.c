@@ -4,6 +4,8 @@
 #include "page/format.h"
 #include "page/value.h"
 
+#include <support/text.h>
+
 #include <string.h>
 
 static const struct column use_columns[] = {
@@ -46,7 +48,7 @@ void page_target(struct page *page, const struct heap *heap) {
     page_add_line(page, TONE_STRONG, NO_LINK, "%s (pid %d)", program_line(&info), info.pid);
     page_add_line(page, TONE_PLAIN, NO_LINK, "%s %s, %u-bit, %s, %s collection%s", info.runtime,
                   info.version, info.word_size * 8, heap_state_name(info.state),
-                  format_count(info.collections).text, info.collections == 1 ? "" : "s");
+                  format_count(info.collections).text, text_plural(info.collections));
     if (info.source == HEAP_SOURCE_PROCESS && info.signal == 0) {
         page_add_line(page, TONE_PLAIN, NO_LINK, "Copied from the live process.");
     }

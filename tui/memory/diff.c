@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     USUAL_ROWS = 20
@@ -72,16 +73,15 @@ static bool add_changes(struct page *page, struct heap_diff *diff, size_t limit,
         return false;
     }
     *comparison = (struct comparison){.diff = diff, .result = *result, .has_links = has_links};
-    page_add_table(page,
-                   (struct table){
-                       .key = "rows",
-                       .columns = columns,
-                       .if_empty = "Nothing that is reachable has changed in number or size.",
-                       .row_count = result->change_count < limit ? result->change_count : limit,
-                       .source = change_row,
-                       .context = comparison,
-                       .release = release_comparison,
-                   });
+    page_add_table(page, (struct table){
+                             .key = "rows",
+                             .columns = columns,
+                             .if_empty = "Nothing that is reachable has changed in number or size.",
+                             .row_count = MIN(result->change_count, limit),
+                             .source = change_row,
+                             .context = comparison,
+                             .release = release_comparison,
+                         });
     int64_t growth = (int64_t)(result->last.bytes - result->first.bytes);
     page_add_facts(page, json_pack("{sI sI}", "bytes_delta", (json_int_t)growth, "objects_delta",
                                    (json_int_t)(result->last.objects - result->first.objects)));

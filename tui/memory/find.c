@@ -5,6 +5,8 @@
 
 #include <heap/find.h>
 
+#include <sys/param.h>
+
 enum {
     USUAL_ROWS = 100
 };
@@ -63,7 +65,7 @@ static bool add_matches(struct page *page, struct heap *heap, const struct heap_
                              .key = "rows",
                              .columns = columns,
                              .if_empty = "No object matches.",
-                             .row_count = count < limit ? count : limit,
+                             .row_count = MIN(count, limit),
                              .source = match_row,
                              .heap = heap,
                              .context = TAKE(matches),

@@ -4,9 +4,9 @@
 
 #include <heap/leaks.h>
 #include <heap/regions.h>
+#include <support/text.h>
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <string.h>
 
 enum {
@@ -23,15 +23,6 @@ struct sentence {
     char text[5 * CELL_SIZE];
 };
 
-__attribute__((format(printf, 2, 3))) static void say(struct sentence *sentence, const char *format,
-                                                      ...) {
-    size_t used = strlen(sentence->text);
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(sentence->text + used, sizeof sentence->text - used, format, arguments);
-    va_end(arguments);
-}
-
 static void say_what(struct sentence *sentence, const struct heap_suspect *suspect,
                      const struct heap_object *object, const char *path, uint64_t total) {
     struct short_text count = format_count(suspect->count);
@@ -39,32 +30,36 @@ static void say_what(struct sentence *sentence, const struct heap_suspect *suspe
     const char *verb = is_whole ? "retains" : "accounts for";
     if (suspect->kind == HEAP_SUSPECT_CHAIN) {
         bool is_plain = strcmp(object->type, "list?") == 0;
-        say(sentence, "%s, a list of %s cells%s%s, %s", path, count.text,
-            is_plain ? "" : " of type ", is_plain ? "" : object->type, verb);
+        text_append(sentence->text, "%s, a list of %s cells%s%s, %s", path, count.text,
+                    is_plain ? "" : " of type ", is_plain ? "" : object->type, verb);
     } else if (suspect->kind == HEAP_SUSPECT_TREE) {
-        say(sentence, "%s, a tree of %s nodes of type %s, %s", path, count.text, object->type,
-            verb);
+        text_append(sentence->text, "%s, a tree of %s nodes of type %s, %s", path, count.text,
+                    object->type, verb);
     } else if (suspect->kind == HEAP_SUSPECT_CROWD) {
-        say(sentence, "%s objects of type %s, each held more than one way, retain", count.text,
-            object->type);
+        text_append(sentence->text, "%s objects of type %s, each held more than one way, retain",
+                    count.text, object->type);
     } else {
-        say(sentence, "%s, %s of type %s, %s", path,
-            object->is_array && !object->is_text ? "an array" : "an object", object->type, verb);
+        text_append(sentence->text, "%s, %s of type %s, %s", path,
+                    object->is_array && !object->is_text ? "an array" : "an object", object->type,
+                    verb);
     }
-    say(sentence, " %s, %.1f%% of the live heap", format_bytes(suspect->accumulated.bytes).text,
-        100.0 * (double)suspect->accumulated.bytes / (double)total);
+    text_append(sentence->text, " %s, %.1f%% of the live heap",
+                format_bytes(suspect->accumulated.bytes).text,
+                100.0 * (double)suspect->accumulated.bytes / (double)total);
     if (!is_whole) {
-        say(sentence, ", and retains %s with the large objects under it",
-            format_bytes(suspect->retained_bytes).text);
+        text_append(sentence->text, ", and retains %s with the large objects under it",
+                    format_bytes(suspect->retained_bytes).text);
     }
-    say(sentence, ".");
+    text_append(sentence->text, ".");
 }
 
 static void say_parts(struct sentence *sentence, const struct heap_suspect *suspect) {
     uint64_t others = suspect->accumulated.objects;
-    say(sentence, "%s made of", suspect->kind == HEAP_SUSPECT_CROWD ? "They are" : "It is");
+    text_append(sentence->text, "%s made of",
+                suspect->kind == HEAP_SUSPECT_CROWD ? "They are" : "It is");
     if (suspect->external_bytes > 0) {
-        say(sentence, " %s of external buffers,", format_bytes(suspect->external_bytes).text);
+        text_append(sentence->text, " %s of external buffers,",
+                    format_bytes(suspect->external_bytes).text);
     }
     for (size_t i = 0; i < suspect->part_count; i++) {
         const struct heap_part *part = &suspect->parts[i];
@@ -72,13 +67,14 @@ static void say_parts(struct sentence *sentence, const struct heap_suspect *susp
         const char *joint = i == 0                                        ? ""
                             : i + 1 == suspect->part_count && others == 0 ? " and"
                                                                           : ",";
-        say(sentence, "%s %s x %s (%s)", joint, format_count(part->amount.objects).text, part->type,
-            format_bytes(part->amount.bytes).text);
+        text_append(sentence->text, "%s %s x %s (%s)", joint,
+                    format_count(part->amount.objects).text, part->type,
+                    format_bytes(part->amount.bytes).text);
     }
     if (others > 0) {
-        say(sentence, " and %s more", format_count(others).text);
+        text_append(sentence->text, " and %s more", format_count(others).text);
     }
-    say(sentence, ".");
+    text_append(sentence->text, ".");
 }
 
 static json_t *value_parts(const struct heap_suspect *suspect) {
@@ -111,7 +107,7 @@ static json_t *value_path_through(struct heap *heap, heap_id holder, heap_id obj
 static bool say_holders(struct sentence *sentence, struct heap *heap,
                         const struct heap_suspect *crowd, const char *shortest, json_t *paths,
                         struct heap_error *error) {
-    say(sentence, "A typical one is at %s", crowd->holder_count < 2 ? shortest : "");
+    text_append(sentence->text, "A typical one is at %s", crowd->holder_count < 2 ? shortest : "");
     for (size_t i = 0; crowd->holder_count >= 2 && i < crowd->holder_count; i++) {
         json_auto_t *path = value_path_through(heap, crowd->holders[i], crowd->object, error);
         struct cell text;
@@ -119,9 +115,9 @@ static bool say_holders(struct sentence *sentence, struct heap *heap,
             !(json_array_append(paths, path) == 0 || heap_fail_memory(error))) {
             return false;
         }
-        say(sentence, "%s%s", i == 0 ? "" : " and at ", text.text);
+        text_append(sentence->text, "%s%s", i == 0 ? "" : " and at ", text.text);
     }
-    say(sentence, ".");
+    text_append(sentence->text, ".");
     return true;
 }
 
@@ -142,9 +138,9 @@ static bool give_account(struct account *out, struct heap *heap, const struct he
         return false;
     }
     struct sentence place = {0};
-    say(&place, "%s", path.text);
+    text_append(place.text, "%s", path.text);
     if (variable) {
-        say(&place, " (in %s)", variable);
+        text_append(place.text, " (in %s)", variable);
     }
     say_what(&out->what, suspect, object, place.text, total);
     say_parts(&out->parts, suspect);
@@ -173,10 +169,10 @@ static bool add_suspect(struct page *page, struct heap *heap, const struct heap_
     struct link link = link_to_object(suspect->object);
     page_add_line(page, TONE_STRONG, link, "%zu. %s", json_array_size(rows) + 1, account.what.text);
     page_add_line(page, TONE_PLAIN, link, "   %s", account.parts.text);
-    say(&account.what, " %s", account.parts.text);
+    text_append(account.what.text, " %s", account.parts.text);
     if (account.holders.text[0] != '\0') {
         page_add_line(page, TONE_PLAIN, link, "   %s", account.holders.text);
-        say(&account.what, " %s", account.holders.text);
+        text_append(account.what.text, " %s", account.holders.text);
     }
     page_add_line(page, TONE_DIM, link, "   Address 0x%" PRIx64 "%s%s", object.address.raw,
                   object.site ? ", allocated in " : "", object.site ? object.site : "");

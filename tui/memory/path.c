@@ -4,6 +4,8 @@
 #include "page/value.h"
 #include "rows.h"
 
+#include <sys/param.h>
+
 enum {
     USUAL_PATHS = 3,
     USUAL_REFERRERS = 20,
@@ -147,7 +149,7 @@ static bool add_referrers(struct page *page, struct heap *heap, heap_id object, 
                              .key = "referrers",
                              .columns = columns,
                              .if_empty = "Nothing refers to it.",
-                             .row_count = count < limit ? count : limit,
+                             .row_count = MIN(count, limit),
                              .source = referrer_row,
                              .heap = heap,
                              .context = TAKE(context),

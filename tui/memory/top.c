@@ -3,6 +3,8 @@
 #include "page/value.h"
 #include "rows.h"
 
+#include <sys/param.h>
+
 enum {
     USUAL_ROWS = 20
 };
@@ -248,7 +250,7 @@ static bool add_groups(struct page *page, struct heap *heap, enum heap_grouping 
         .key = "rows",
         .columns = group_views[grouping].columns,
         .if_empty = nothing_reachable,
-        .row_count = context->groups.count < limit ? context->groups.count : limit,
+        .row_count = MIN(context->groups.count, limit),
         .source = group_row,
         .heap = heap,
         .release = release_groups,

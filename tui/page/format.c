@@ -1,5 +1,7 @@
 #include "format.h"
 
+#include <support/text.h>
+
 #include <inttypes.h>
 #include <langinfo.h>
 #include <limits.h>
@@ -118,17 +120,11 @@ void format_text(const char *text, struct cell *out) {
     put_text(&writer, text, strlen(text));
 }
 
-/* The fewest digits that read back as the same double, and never in the form of an integer. */
+/* Never in the form of an integer. */
 static void put_real(struct writer *writer, double real) {
-    char text[40];
-    for (int digits = 15; digits <= 17; digits++) {
-        (void)snprintf(text, sizeof text, "%.*g", digits, real);
-        if (strtod(text, NULL) == real) {
-            break;
-        }
-    }
-    put_ascii(writer, text);
-    put_ascii(writer, strpbrk(text, ".e") ? "" : ".0");
+    struct real_text digits = text_of_real(real);
+    put_ascii(writer, digits.text);
+    put_ascii(writer, strpbrk(digits.text, ".e") ? "" : ".0");
 }
 
 static void put_value(struct writer *writer, const json_t *value) {

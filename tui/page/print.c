@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     MEASURED_ROWS = 200, /* at each end of a table; a wider cell between pushes its row along */
@@ -85,7 +86,7 @@ static bool choose_widths(struct printer *printer, const struct table *table,
     }
     for (size_t i = 0; i < TABLE_MAX_COLUMNS; i++) {
         int width = last[i] > printer->widths[i] ? last[i] : printer->widths[i];
-        printer->widths[i] = width < WIDEST_PADDED ? width : WIDEST_PADDED;
+        printer->widths[i] = MIN(width, WIDEST_PADDED);
     }
     return true;
 }

@@ -1,7 +1,8 @@
 #include "progress.h"
 
+#include <support/clock.h>
+
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -17,15 +18,9 @@ static struct {
     bool is_paused;
 } line;
 
-static int64_t now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 static bool show_progress(void *context, const char *activity, uint64_t done, uint64_t total) {
     (void)context;
-    if (line.is_paused || now_ms() < line.due_ms) {
+    if (line.is_paused || clock_milliseconds() < line.due_ms) {
         return true;
     }
     int width = fprintf(stderr, "\r%s...", activity);
@@ -34,12 +29,12 @@ static bool show_progress(void *context, const char *activity, uint64_t done, ui
     }
     fprintf(stderr, "%*s", width < LINE_WIDTH ? LINE_WIDTH - width : 0, "");
     line.is_shown = true;
-    line.due_ms = now_ms() + REDRAW_MS;
+    line.due_ms = clock_milliseconds() + REDRAW_MS;
     return true;
 }
 
 heap_progress *progress_for_terminal(void) {
-    line.due_ms = now_ms() + FIRST_DELAY_MS;
+    line.due_ms = clock_milliseconds() + FIRST_DELAY_MS;
     return isatty(STDERR_FILENO) ? show_progress : NULL;
 }
 

@@ -6,6 +6,7 @@
 
 #include <heap/check.h>
 #include <heap/regions.h>
+#include <support/text.h>
 
 #include <inttypes.h>
 #include <string.h>
@@ -93,7 +94,7 @@ static bool add_findings(struct page *page, struct heap *heap, struct heap_error
     const struct heap_check *check = heap_check(heap, error);
     for (size_t i = 0; check && i < check->finding_count; i++) {
         const struct heap_finding *finding = &check->findings[i];
-        if (strncmp(finding->rule->name, "region-", strlen("region-")) != 0) {
+        if (!text_starts_with(finding->rule->name, "region-")) {
             continue;
         }
         bool is_error = finding->severity == HEAP_SEVERITY_ERROR;

@@ -2,6 +2,8 @@
 
 #include "page/print.h"
 
+#include <support/text.h>
+
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
@@ -123,7 +125,7 @@ static bool add_key(struct sort_keys *keys, size_t index, const struct row *row,
     } else if (value && !json_is_null(value)) {
         struct cell cell;
         format_cell(sort, row->values, &cell);
-        if (strncmp(cell.text, "0x", 2) == 0 && isxdigit((unsigned char)cell.text[2])) {
+        if (text_starts_with(cell.text, "0x") && isxdigit((unsigned char)cell.text[2])) {
             key.number = -(double)strtoull(cell.text, NULL, 16);
         }
         if (!(key.text = strdup(cell.text))) {

@@ -2,6 +2,8 @@
 
 #include "browser/model/arrange.h"
 
+#include <support/text.h>
+
 #include <ctype.h>
 #include <string.h>
 #include <sys/param.h>
@@ -121,7 +123,7 @@ void wrapper_init(struct wrapper *wrapper, const struct table *table, const stru
 static bool joins_a_size(const char *text, size_t at) {
     const char *unit = text + at + 1;
     return at > 0 && isdigit((unsigned char)text[at - 1]) &&
-           (unit[0] == 'B' || (unit[0] && strncmp(unit + 1, "iB", 2) == 0));
+           (unit[0] == 'B' || (unit[0] && text_starts_with(unit + 1, "iB")));
 }
 
 bool wrapper_next(struct wrapper *wrapper, struct cell *line) {

@@ -5,6 +5,7 @@
 #include "page/value.h"
 
 #include <heap/blocks.h>
+#include <support/text.h>
 
 #include <inttypes.h>
 
@@ -111,7 +112,7 @@ static void add_totals(struct page *page, const struct heap_block *block) {
     paint(&line, INK_PLAIN, "%s of %s objects reachable, %s; %s free in %s hole%s",
           format_count(block->reachable.objects).text, format_count(block->all.objects).text,
           format_bytes(block->reachable.bytes).text, format_bytes(block->free_bytes).text,
-          format_count(block->holes).text, block->holes == 1 ? "" : "s");
+          format_count(block->holes).text, text_plural(block->holes));
     page_add_painting(page, &line);
 }
 

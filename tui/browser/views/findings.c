@@ -5,6 +5,8 @@
 #include "memory/rows.h"
 #include "page/value.h"
 
+#include <support/text.h>
+
 static const struct column finding_columns[] = {
     {"severity", "severity", FORMAT_TEXT},
     {"rule", "rule", FORMAT_TEXT},
@@ -25,7 +27,7 @@ void paint_verdict(struct painting *line, const struct heap_check *check) {
     paint(line, INK_TITLE, "Verdict  ");
     paint(line, inks[check->verdict], "%s", heap_verdict_name(check->verdict));
     paint(line, INK_DIM, "  %s finding%s in %s objects",
-          findings > 0 ? format_count(findings).text : "no", findings == 1 ? "" : "s",
+          findings > 0 ? format_count(findings).text : "no", text_plural(findings),
           format_count(check->objects).text);
     if (check->unlisted_count > 0) {
         paint(line, INK_DIM, ", %s unlisted", format_count(check->unlisted_count).text);

@@ -7,6 +7,8 @@
 #include "native/pages.h"
 #include "page/value.h"
 
+#include <support/text.h>
+
 #include <string.h>
 #include <sys/param.h>
 
@@ -47,7 +49,7 @@ static void add_use(struct page *page, const char *name, enum ink ink, struct he
     paint_bar(&line, ink, share, BAR_WIDTH);
     if (amount.objects > 0) {
         paint(&line, INK_DIM, "  %s object%s", format_count(amount.objects).text,
-              amount.objects == 1 ? "" : "s");
+              text_plural(amount.objects));
     }
     page_add_painting(page, &line);
 }
@@ -122,7 +124,7 @@ static json_t *value_holding(struct heap *heap, heap_id id, uint64_t count, bool
     }
     char what[2 * HEAP_NAME_SIZE];
     if (count > 1) {
-        bool is_list = strncmp(object.type, "list", strlen("list")) == 0;
+        bool is_list = text_starts_with(object.type, "list");
         snprintf(what, sizeof what, "%s%s %s", is_chain ? "list of " : "", format_count(count).text,
                  is_chain && is_list ? "cells" : object.type);
     } else {
