@@ -102,6 +102,8 @@ struct backend {
     /* Fills in out->name (from heap->names) and out->value likewise. False when out of memory. */
     bool (*describe_root)(struct heap *heap, const struct root *root, struct heap_root *out);
 
+    /* An address in the native frame that keeps a stack root. NULL if its slot is always one. */
+    heap_addr (*frame_of_root)(const struct root *root);
     /* Restates a native frame at `site` in the language's terms. False when out of memory. */
     bool (*name_frame)(struct heap *heap, heap_addr site, struct heap_frame *frame); /* or NULL */
 

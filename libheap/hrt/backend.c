@@ -41,6 +41,7 @@ const struct backend backend_hrt = {
     .describe = hrt_view_describe,
     .field = hrt_view_field,
     .describe_root = hrt_view_describe_root,
+    .frame_of_root = hrt_view_frame_of_root,
     .check = hrt_check_heap,
     .prepare_sift = hrt_view_prepare_sift,
     .sift = hrt_view_sift,

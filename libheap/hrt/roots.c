@@ -265,3 +265,8 @@ bool hrt_view_describe_root(struct heap *heap, const struct root *root, struct h
     out->name = name_root(heap, root, out->value.name);
     return out->name != NULL;
 }
+
+/* An entry of a shadow stack records the top of the frame that pushed it. */
+heap_addr hrt_view_frame_of_root(const struct root *root) {
+    return heap_addr_of(root->detail[1] - 1);
+}

@@ -160,6 +160,7 @@ heap_addr hrt_view_copy_of(const struct hrt_view *view, heap_addr original);
 bool hrt_view_find_roots(struct heap *heap, struct heap_error *error);
 bool hrt_view_find_externals(struct heap *heap, struct heap_error *error);
 bool hrt_view_describe_root(struct heap *heap, const struct root *root, struct heap_root *out);
+heap_addr hrt_view_frame_of_root(const struct root *root);
 
 /* scan.c */
 void hrt_view_scan(const struct heap *heap, struct scan_batch *batch);

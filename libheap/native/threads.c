@@ -125,11 +125,10 @@ static const struct frame_memory *frame_holding(const struct builder *builder, h
 
 static bool place_root(struct builder *builder, size_t index) {
     const struct root *root = &builder->heap->roots.items[index];
-    const struct frame_memory *memory = frame_holding(builder, root->slot);
-    /* A shadow stack lies elsewhere, but each entry records the top of the frame that pushed it. */
-    if (root->kind == HEAP_ROOT_STACK && builder->heap->backend == &backend_hrt) {
-        memory = frame_holding(builder, heap_addr_of(root->detail[1] - 1));
-    }
+    const struct backend *backend = builder->heap->backend;
+    bool lies_elsewhere = root->kind == HEAP_ROOT_STACK && backend->frame_of_root;
+    const struct frame_memory *memory =
+        frame_holding(builder, lies_elsewhere ? backend->frame_of_root(root) : root->slot);
     const uint64_t *owner = map_find(&builder->thread_by_id, (uint64_t)root->thread);
     if (!memory &&
         !(owner && (root->kind == HEAP_ROOT_STACK || root->kind == HEAP_ROOT_REGISTER))) {
