@@ -10,6 +10,7 @@ tui_sources = files(
   'inspect/roots.c',
   'inspect/show.c',
   'inspect/summary.c',
+  'inspect/target.c',
   'page/format.c',
   'page/page.c',
   'page/print.c',

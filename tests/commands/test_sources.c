@@ -128,6 +128,14 @@ static void gdb_reads_a_global_from_a_snapshot(void **state) {
     assert_contains(printed.out, text("$1 = %d\n", ENTRIES));
 }
 
+static void json_keeps_the_notes(void **state) {
+    const char *snapshot = idle_snapshot(*state);
+    static const char *const commands[] = {"summary", "check", "threads", "top", "leaks"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        assert_contains(string_at(heapscope_json(0, commands[i], snapshot), "notes.0"), "stripped");
+    }
+}
+
 static void show_decodes_each_word(void **state) {
     const char *snapshot = idle_snapshot(*state);
     json_t *cache = heapscope_json(0, "show", snapshot, "cache");
@@ -248,6 +256,7 @@ int main(void) {
         STRIPPED(own_snapshot),
         STRIPPED(core_from_gcore),
         STRIPPED(core_from_the_kernel),
+        STRIPPED(json_keeps_the_notes),
         WITH_SYMBOLS(gdb_reads_a_global_from_a_snapshot),
         WITH_SYMBOLS(show_decodes_each_word),
         WITH_SYMBOLS(printed_paths_lead_to_their_objects),

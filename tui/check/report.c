@@ -1,7 +1,6 @@
 #include "report.h"
 
 #include "inspect/inspect.h"
-#include "native/pages.h"
 #include "page/format.h"
 #include "page/value.h"
 

@@ -1,4 +1,4 @@
-/* The pages of `summary`, `roots` and `show`. Each adds to `page`. */
+/* The pages on a target, its roots and one object. Each adds to `page`. */
 #ifndef INSPECT_INSPECT_H
 #define INSPECT_INSPECT_H
 
@@ -9,6 +9,9 @@ void page_notes(struct page *page, const struct heap *heap);
 
 /* A few lines on what the target is, and then its notes. */
 void page_target(struct page *page, const struct heap *heap);
+
+/* The signal, the faulting address and the collector's phase; nothing if there was no signal. */
+bool page_crash(struct page *page, struct heap *heap, struct heap_error *error);
 
 bool page_summary(struct page *page, struct heap *heap, struct heap_error *error);
 bool page_roots(struct page *page, struct heap *heap, struct heap_error *error);

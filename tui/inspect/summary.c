@@ -1,12 +1,6 @@
 #include "inspect.h"
 
-#include "native/pages.h"
-#include "page/format.h"
 #include "page/value.h"
-
-#include <support/text.h>
-
-#include <string.h>
 
 static const struct column use_columns[] = {
     {"name", "memory", FORMAT_TEXT},  {"objects", "objects", FORMAT_COUNT},
@@ -22,38 +16,6 @@ static const struct column space_columns[] = {
     {"reachable_bytes", "bytes", FORMAT_BYTES},
     {0},
 };
-
-/* The command line without the program's directory, which would push the rest off the screen. */
-static const char *program_line(const struct heap_info *info) {
-    const char *line = info->command[0] ? info->command : info->executable;
-    if (!line) {
-        return "unknown program";
-    }
-    const char *slash = memrchr(line, '/', strcspn(line, " "));
-    return slash ? slash + 1 : line;
-}
-
-void page_notes(struct page *page, const struct heap *heap) {
-    struct heap_info info = heap_info(heap);
-    json_t *notes = json_array();
-    for (size_t i = 0; i < info.note_count; i++) {
-        page_add_line(page, TONE_WARNING, NO_LINK, "%s", info.notes[i]);
-        page->out_of_memory |= json_array_append_new(notes, value_text(info.notes[i])) != 0;
-    }
-    page_add_facts(page, json_pack("{so}", "notes", notes));
-}
-
-void page_target(struct page *page, const struct heap *heap) {
-    struct heap_info info = heap_info(heap);
-    page_add_line(page, TONE_STRONG, NO_LINK, "%s (pid %d)", program_line(&info), info.pid);
-    page_add_line(page, TONE_PLAIN, NO_LINK, "%s %s, %u-bit, %s, %s collection%s", info.runtime,
-                  info.version, info.word_size * 8, heap_state_name(info.state),
-                  format_count(info.collections).text, text_plural(info.collections));
-    if (info.source == HEAP_SOURCE_PROCESS && info.signal == 0) {
-        page_add_line(page, TONE_PLAIN, NO_LINK, "Copied from the live process.");
-    }
-    page_notes(page, heap);
-}
 
 static json_t *target_facts(const struct heap *heap) {
     struct heap_info info = heap_info(heap);

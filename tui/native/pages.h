@@ -1,11 +1,8 @@
-/* The pages on native stacks and crashes. Each adds to `page`. */
+/* The pages on native stacks. Each adds to `page`. */
 #ifndef NATIVE_PAGES_H
 #define NATIVE_PAGES_H
 
 #include "cli/command.h"
-
-/* The signal, the faulting address and the collector's phase; nothing if there was no signal. */
-bool page_crash(struct page *page, struct heap *heap, struct heap_error *error);
 
 /* The crash, and every backtrace. Regions and roots are rows under their frames, with links. */
 bool page_threads(struct page *page, struct heap *heap, struct heap_error *error);

@@ -303,10 +303,7 @@ bool page_threads(struct page *page, struct heap *heap, struct heap_error *error
     if (!page_crash(page, heap, error)) {
         return false;
     }
-    struct heap_info info = heap_info(heap);
-    for (size_t i = 0; i < info.note_count; i++) {
-        page_add_line(page, TONE_WARNING, NO_LINK, "%s", info.notes[i]);
-    }
+    page_notes(page, heap);
     struct heap_threads all;
     return heap_threads(heap, &all, error) && add_backtraces(page, heap, all, error);
 }

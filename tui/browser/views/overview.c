@@ -4,7 +4,6 @@
 #include "check/pages.h"
 #include "inspect/inspect.h"
 #include "memory/rows.h"
-#include "native/pages.h"
 #include "page/value.h"
 
 #include <support/text.h>
