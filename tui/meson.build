@@ -3,6 +3,7 @@ tui_sources = files(
   'cli/command.c',
   'cli/help.c',
   'cli/invocation.c',
+  'cli/outfile.c',
   'cli/parse.c',
   'cli/parse_object.c',
   'inspect/commands.c',

@@ -1,13 +1,12 @@
 /* The files that the reader names. */
 #include "browser.h"
 
+#include "cli/outfile.h"
 #include "cli/parse.h"
 #include "views/views.h"
 
 #include <support/text.h>
-#include <support/whole_file.h>
 
-#include <errno.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -34,23 +33,8 @@ static bool need_unused(const char *path, struct heap_error *error) {
            heap_fail(error, HEAP_ERROR_ARGUMENT, "%s exists already; choose another name", path);
 }
 
-struct writing {
-    struct browser *browser;
-    struct heap_error *error;
-    bool is_explained; /* by `error`, and not by errno */
-};
-
-static bool write_listing(int file, void *context) {
-    struct writing *writing = context;
-    int copy = dup(file);
-    FILE *stream = fdopen(copy, "w");
-    if (!stream) {
-        cleanup_close(&copy);
-        return false;
-    }
-    writing->is_explained = !listing_write(&browser_view(writing->browser)->listing, stream,
-                                           browser_reporter(writing->browser), writing->error);
-    return fclose(stream) == 0 && !writing->is_explained;
+static bool write_listing(FILE *stream, void *browser, struct heap_error *error) {
+    return listing_write(&browser_view(browser)->listing, stream, browser_reporter(browser), error);
 }
 
 bool browser_write_view(struct browser *browser, const char *typed, struct heap_error *error) {
@@ -61,13 +45,9 @@ bool browser_write_view(struct browser *browser, const char *typed, struct heap_
             snprintf(path.text, sizeof path.text, "heapscope-%d.txt", number);
         }
     }
-    struct writing writing = {browser, error, false};
-    if (!need_unused(path.text, error)) {
+    if (!need_unused(path.text, error) ||
+        !outfile_write(path.text, write_listing, browser, error)) {
         return false;
-    }
-    if (!whole_file_write(path.text, write_listing, &writing)) {
-        return !writing.is_explained && heap_fail(error, HEAP_ERROR_SYSTEM, "cannot write %s: %s",
-                                                  path.text, strerror(errno));
     }
     browser_say(browser, INK_GOOD, "Wrote %s", path.text);
     return true;

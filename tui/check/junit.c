@@ -1,11 +1,9 @@
 #include "junit.h"
 
+#include "cli/outfile.h"
 #include "page/print.h"
 #include "page/value.h"
 
-#include <support/whole_file.h>
-
-#include <errno.h>
 #include <string.h>
 
 void junit_deinit(struct junit *junit) {
@@ -87,7 +85,9 @@ static void write_case(FILE *file, const struct junit_case *test) {
     fprintf(file, "</%s>\n    </testcase>\n", element);
 }
 
-static void write_suite(FILE *file, const struct junit *junit) {
+static bool write_suite(FILE *file, void *context, struct heap_error *error) {
+    (void)error;
+    const struct junit *junit = context;
     size_t failures = 0;
     size_t errors = 0;
     for (size_t i = 0; i < junit->cases.count; i++) {
@@ -106,21 +106,9 @@ static void write_suite(FILE *file, const struct junit *junit) {
         write_case(file, &junit->cases.items[i]);
     }
     fputs("  </testsuite>\n</testsuites>\n", file);
-}
-
-static bool fill(int descriptor, void *junit) {
-    int copy = dup(descriptor);
-    FILE *file = copy < 0 ? NULL : fdopen(copy, "w");
-    if (!file) {
-        cleanup_close(&copy);
-        return false;
-    }
-    write_suite(file, junit);
-    bool written = !ferror(file);
-    return fclose(file) == 0 && written;
+    return true;
 }
 
 bool junit_write(struct junit *junit, const char *path, struct heap_error *error) {
-    return whole_file_write(path, fill, junit) ||
-           heap_fail(error, HEAP_ERROR_SYSTEM, "cannot write %s: %s", path, strerror(errno));
+    return outfile_write(path, write_suite, junit, error);
 }

@@ -131,11 +131,10 @@ static void add_data(const struct report *report) {
 }
 
 static void add_path_line(struct page *page, const struct heap_finding *finding, struct link link) {
-    static const struct column path_column = {"path", NULL, FORMAT_PATH};
-    json_auto_t *values = json_pack("{so}", "path", value_path(&finding->path));
-    page->out_of_memory |= !values;
+    json_auto_t *steps = value_path(&finding->path);
+    page->out_of_memory |= !steps;
     struct cell path;
-    format_cell(&path_column, values, &path);
+    format_path(steps, &path);
     page_add_line(page, TONE_PLAIN, link, "    path: %s", path.text);
 }
 

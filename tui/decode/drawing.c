@@ -84,21 +84,14 @@ void draw_gap(struct page *page) {
     draw_line(page, TONE_PLAIN, "%s", "");
 }
 
-json_t *with_item(json_t *array, json_t *item) {
-    if (json_array_append_new(array, item) != 0) {
-        json_decref(array);
-        return NULL;
-    }
-    return array;
-}
-
 json_t *bit_fields_json(const struct heap_explanation *word) {
     json_t *fields = json_array();
     for (unsigned index = 0; index < word->field_count; index++) {
         const struct heap_bit_field *field = &word->fields[index];
-        fields = with_item(fields, json_pack("{s:s, s:i, s:i, s:o, s:s}", "name", field->name,
-                                             "high", field->high, "low", field->low, "bits",
-                                             value_word(field->value), "meaning", field->meaning));
+        fields =
+            value_append(fields, json_pack("{s:s, s:i, s:i, s:o, s:s}", "name", field->name, "high",
+                                           field->high, "low", field->low, "bits",
+                                           value_word(field->value), "meaning", field->meaning));
     }
     return fields;
 }

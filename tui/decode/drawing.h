@@ -21,8 +21,7 @@ void draw_gap(struct page *page);
 void draw_word(struct page *page, struct decode_machine machine,
                const struct heap_explanation *word);
 
-/* Takes over both. Running out of memory gives NULL, which json_pack passes on to the page. */
-json_t *with_item(json_t *array, json_t *item);
+/* NULL when out of memory, which json_pack passes on to the page. */
 json_t *bit_fields_json(const struct heap_explanation *word);
 
 #endif

@@ -19,7 +19,7 @@ static json_t *slots_json(const struct heap_header_explanation *header) {
         json_t *name = json_string(decode_slot_name(header->runs[index].kind));
         uint64_t left = header->runs[index].count;
         for (; slots && left > 0 && json_array_size(slots) < MAX_JSON_SLOTS; left--) {
-            slots = with_item(slots, json_incref(name));
+            slots = value_append(slots, json_incref(name));
         }
         json_decref(name);
     }
@@ -84,8 +84,8 @@ bool header_page(struct page *page, const char *format, const uint64_t *words, s
         const struct heap_explanation *word = &header.words[index];
         draw_word(page, header.machine, word);
         draw_gap(page);
-        rows = with_item(rows, json_pack("{s:o, s:o}", "raw", value_word(word->word), "fields",
-                                         bit_fields_json(word)));
+        rows = value_append(rows, json_pack("{s:o, s:o}", "raw", value_word(word->word), "fields",
+                                            bit_fields_json(word)));
     }
     uint64_t slot_count = draw_slots(page, &header);
     draw_payload(page, &header, words, count);

@@ -19,8 +19,8 @@ static void describe_mask_test(struct page *page, struct decode_scheme scheme) {
         draw_line(page, TONE_PLAIN, "%-11s (word & 0x%x) == 0x%x%s",
                   index == 0 ? "mask test" : "         ||", term.mask, term.value,
                   term.mask == 0 ? ", always true: every tag is a reference" : "");
-        terms = with_item(terms, json_pack("{s:o, s:o}", "mask", value_word(term.mask), "value",
-                                           value_word(term.value)));
+        terms = value_append(terms, json_pack("{s:o, s:o}", "mask", value_word(term.mask), "value",
+                                              value_word(term.value)));
     }
     if (test.shift_is_cheaper) {
         draw_line(page, TONE_PLAIN, "shift test  (0x%" PRIx64 " >> (word & 0x%" PRIx64 ")) & 1, %s",
@@ -89,8 +89,8 @@ static json_t *readings_json(const struct heap_readings *readings) {
     json_t *rows = json_array();
     for (unsigned index = 0; index < readings->count; index++) {
         const struct heap_reading *reading = &readings->items[index];
-        rows = with_item(rows, json_pack("{s:s, s:s, s:i}", "kind", reading->kind, "meaning",
-                                         reading->meaning, "likelihood", reading->likelihood));
+        rows = value_append(rows, json_pack("{s:s, s:s, s:i}", "kind", reading->kind, "meaning",
+                                            reading->meaning, "likelihood", reading->likelihood));
     }
     return json_pack("{s:o, s:o}", "raw", value_word(readings->word), "readings", rows);
 }

@@ -25,7 +25,7 @@ void page_notes(struct page *page, const struct heap *heap) {
     json_t *notes = json_array();
     for (size_t i = 0; i < info.note_count; i++) {
         page_add_line(page, TONE_WARNING, NO_LINK, "%s", info.notes[i]);
-        page->out_of_memory |= json_array_append_new(notes, value_text(info.notes[i])) != 0;
+        notes = value_append(notes, value_text(info.notes[i]));
     }
     page_add_facts(page, json_pack("{so}", "notes", notes));
 }

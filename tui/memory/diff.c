@@ -26,9 +26,7 @@ static void release_comparison(void *context) {
 static json_t *value_steps(const struct heap_change *change) {
     json_t *steps = json_array();
     for (size_t i = 0; i < change->path_length; i++) {
-        if (json_array_append_new(steps, value_text(change->path[i])) != 0) {
-            json_decref(TAKE(steps));
-        }
+        steps = value_append(steps, value_text(change->path[i]));
     }
     return steps;
 }

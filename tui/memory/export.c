@@ -1,3 +1,4 @@
+#include "cli/outfile.h"
 #include "cli/parse.h"
 #include "inspect/inspect.h"
 #include "page/print.h"
@@ -5,9 +6,7 @@
 #include "rows.h"
 
 #include <heap/export.h>
-#include <support/whole_file.h>
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -22,33 +21,19 @@ struct job {
     struct heap_export_options options;
     const char *path; /* NULL for standard output */
     struct heap_error *error;
-    bool is_explained; /* the failure is in `error` rather than errno */
 };
 
-static bool export_to_file(int file, void *context) {
-    struct job *job = context;
-    int copy = dup(file);
-    FILE *stream = copy < 0 ? NULL : fdopen(copy, "w");
-    if (!stream) {
-        cleanup_close(&copy);
-        return false;
-    }
-    job->is_explained = !heap_export(job->heap, &job->options, stream, job->error);
-    return fclose(stream) == 0 && !job->is_explained;
-}
-
-static bool fail_to_write(const struct job *job) {
-    return heap_fail(job->error, HEAP_ERROR_SYSTEM, "cannot write %s: %s", job->path,
-                     strerror(errno));
+static bool export_to(FILE *stream, void *context, struct heap_error *error) {
+    const struct job *job = context;
+    return heap_export(job->heap, &job->options, stream, error);
 }
 
 static bool write_export(struct job *job) {
     if (!job->path) {
         progress_pause();
-        return heap_export(job->heap, &job->options, stdout, job->error);
+        return export_to(stdout, job, job->error);
     }
-    return whole_file_write(job->path, export_to_file, job) ||
-           (!job->is_explained && fail_to_write(job));
+    return outfile_write(job->path, export_to, job, job->error);
 }
 
 static bool choose_format(const struct invocation *invocation, struct job *job) {
@@ -70,12 +55,6 @@ static bool choose_format(const struct invocation *invocation, struct job *job) 
     return format != UINT_MAX ||
            heap_fail(job->error, HEAP_ERROR_ARGUMENT,
                      "export needs --format heapsnapshot, csv, folded or dot");
-}
-
-static bool spares(const struct job *job, const char *input) {
-    return !whole_file_is_same(job->path, input) ||
-           heap_fail(job->error, HEAP_ERROR_ARGUMENT, "-o %s would overwrite an input, %s",
-                     job->path, input);
 }
 
 /* `-o *.core` would take the first dump for the output. No export has a NUL in it. */
@@ -104,9 +83,8 @@ static bool read_options(const struct invocation *invocation, struct job *job) {
         return heap_fail(job->error, HEAP_ERROR_ARGUMENT,
                          "export needs -o FILE, or -o - for the terminal");
     }
-    return spares(job, invocation->targets.items[0].path) &&
-           (!job->path ||
-            (spares_dumps(job) && (whole_file_is_possible(job->path) || fail_to_write(job))));
+    return outfile_spares(job->path, invocation->targets.items[0].path, job->error) &&
+           (!job->path || (spares_dumps(job) && outfile_is_possible(job->path, job->error)));
 }
 
 static bool export(const struct invocation *invocation, struct job *job) {
@@ -122,7 +100,7 @@ static bool export(const struct invocation *invocation, struct job *job) {
     }
     struct heap_options options = invocation_heap_options(invocation);
     job->heap = target_open(invocation->targets.items[0], &options, job->error);
-    return job->heap && spares(job, heap_info(job->heap).executable) &&
+    return job->heap && outfile_spares(job->path, heap_info(job->heap).executable, job->error) &&
            (!object || parse_object(job->heap, object, &job->options.object, job->error)) &&
            write_export(job);
 }

@@ -84,9 +84,7 @@ static json_t *value_parts(const struct heap_suspect *suspect) {
         json_t *value =
             json_pack("{so so so}", "type", value_text(part->type), "objects",
                       value_count(part->amount.objects), "bytes", value_count(part->amount.bytes));
-        if (json_array_append_new(parts, value) != 0) {
-            json_decref(TAKE(parts));
-        }
+        parts = value_append(parts, value);
     }
     return parts;
 }
@@ -110,11 +108,11 @@ static bool say_holders(struct sentence *sentence, struct heap *heap,
     text_append(sentence->text, "A typical one is at %s", crowd->holder_count < 2 ? shortest : "");
     for (size_t i = 0; crowd->holder_count >= 2 && i < crowd->holder_count; i++) {
         json_auto_t *path = value_path_through(heap, crowd->holders[i], crowd->object, error);
-        struct cell text;
-        if (!path || !rows_path_text(path, &text, error) ||
-            !(json_array_append(paths, path) == 0 || heap_fail_memory(error))) {
+        if (!path || !(json_array_append(paths, path) == 0 || heap_fail_memory(error))) {
             return false;
         }
+        struct cell text;
+        format_path(path, &text);
         text_append(sentence->text, "%s%s", i == 0 ? "" : " and at ", text.text);
     }
     text_append(sentence->text, ".");
@@ -133,8 +131,8 @@ static bool give_account(struct account *out, struct heap *heap, const struct he
                          struct heap_error *error) {
     const char *variable = json_string_value(json_object_get(row, "variable"));
     struct cell path;
-    if (!rows_path_text(json_object_get(row, "path"), &path, error) ||
-        !value_extend(row, json_pack("{s[]}", "holders"), error)) {
+    format_path(json_object_get(row, "path"), &path);
+    if (!value_extend(row, json_pack("{s[]}", "holders"), error)) {
         return false;
     }
     struct sentence place = {0};

@@ -59,15 +59,6 @@ bool rows_add_path(json_t *values, struct heap *heap, heap_id object, struct hea
                         error);
 }
 
-bool rows_path_text(json_t *path, struct cell *out, struct heap_error *error) {
-    static const struct column column = {"path", NULL, FORMAT_PATH};
-    json_auto_t *values = json_pack("{sO}", column.key, path);
-    if (values) {
-        format_cell(&column, values, out);
-    }
-    return values || heap_fail_memory(error);
-}
-
 json_t *rows_balance(const struct heap_summary *summary) {
     /* clang-format off */
     return json_pack("{so so so so}",

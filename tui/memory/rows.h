@@ -19,9 +19,6 @@ json_t *rows_variable(struct heap *heap, const struct heap_path *path, struct he
 /* Adds the keys path and variable to an object's `values`. */
 bool rows_add_path(json_t *values, struct heap *heap, heap_id object, struct heap_error *error);
 
-/* A path as one line of text, as the tables show it. */
-bool rows_path_text(json_t *path, struct cell *out, struct heap_error *error);
-
 /* The keys reachable_bytes, garbage_bytes, free_bytes and external_bytes. */
 json_t *rows_balance(const struct heap_summary *summary);
 

@@ -97,7 +97,8 @@ static bool dominated_row(const struct table *table, size_t index, struct row *r
     }
     json_auto_t *steps = value_path(&(struct heap_path){path.steps + first, path.count - first});
     struct cell text;
-    return rows_path_text(steps, &text, error) &&
+    format_path(steps, &text);
+    return (steps || heap_fail_memory(error)) &&
            value_extend(row->values, json_pack("{so}", "held_as", value_text(text.text)), error);
 }
 

@@ -1,12 +1,10 @@
 #include "cli/invocation.h"
+#include "cli/outfile.h"
 #include "page/format.h"
 #include "page/print.h"
 #include "page/value.h"
 #include "pages.h"
 
-#include <support/whole_file.h>
-
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -51,13 +49,11 @@ bool capture_check_output(const char *path, const char *const *inputs, struct he
                          path);
     }
     for (; *inputs; inputs++) {
-        if (whole_file_is_same(path, *inputs)) {
-            return heap_fail(error, HEAP_ERROR_ARGUMENT, "-o %s would overwrite an input, %s", path,
-                             *inputs);
+        if (!outfile_spares(path, *inputs, error)) {
+            return false;
         }
     }
-    return whole_file_is_possible(path) ||
-           heap_fail(error, HEAP_ERROR_SYSTEM, "cannot write %s: %s", path, strerror(errno));
+    return outfile_is_possible(path, error);
 }
 
 /* A mistake in the arguments must not cost the process a pause. */

@@ -150,6 +150,11 @@ static void put_path(struct writer *writer, const json_t *steps) {
     }
 }
 
+void format_path(const json_t *steps, struct cell *out) {
+    struct writer writer = writer_for(out);
+    put_path(&writer, steps);
+}
+
 void format_bar(double share, int width, struct cell *out) {
     struct writer writer = writer_for(out);
     static const char *const eighths[] = {" ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};

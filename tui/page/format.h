@@ -24,6 +24,8 @@ struct cell {
 /* Escapes whatever the locale cannot print. */
 void format_text(const char *text, struct cell *out);
 void format_cell(const struct column *column, const json_t *values, struct cell *out);
+/* An array of steps, as a column of FORMAT_PATH shows it. NULL has no steps. */
+void format_path(const json_t *steps, struct cell *out);
 void format_bar(double share, int width, struct cell *out);
 bool format_is_right_aligned(enum format format);
 bool locale_is_utf8(void);

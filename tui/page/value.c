@@ -74,14 +74,20 @@ json_t *value_amount(struct heap_amount amount) {
                      value_count(amount.bytes));
 }
 
-json_t *value_path(const struct heap_path *path) {
-    json_auto_t *labels = json_array();
-    for (size_t i = 0; i < path->count; i++) {
-        if (json_array_append_new(labels, value_text(path->steps[i].label)) != 0) {
-            return NULL;
-        }
+json_t *value_append(json_t *array, json_t *item) {
+    if (json_array_append_new(array, item) != 0) {
+        json_decref(array);
+        return NULL;
     }
-    return json_incref(labels);
+    return array;
+}
+
+json_t *value_path(const struct heap_path *path) {
+    json_t *labels = json_array();
+    for (size_t i = 0; i < path->count; i++) {
+        labels = value_append(labels, value_text(path->steps[i].label));
+    }
+    return labels;
 }
 
 json_t *value_or_fail(json_t *value, struct heap_error *error) {

@@ -21,6 +21,9 @@ json_t *value_real(double real);
 /* `part` as a fraction of `whole`. */
 json_t *value_share(uint64_t part, uint64_t whole);
 
+/* Takes over both, and gives `array` back with `item` at its end. */
+json_t *value_append(json_t *array, json_t *item);
+
 json_t *value_amount(struct heap_amount amount);
 json_t *value_path(const struct heap_path *path);
 

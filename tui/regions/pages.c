@@ -52,10 +52,7 @@ static bool thread_row(const struct table *table, size_t index, struct row *row,
     const struct heap_local_stack *stack = &all.stacks[index];
     json_t *regions = json_array();
     for (size_t i = stack->first_region; i < stack->first_region + stack->region_count; i++) {
-        if (json_array_append_new(regions, value_region(&all.regions[i])) != 0) {
-            json_decref(regions);
-            return heap_fail_memory(error);
-        }
+        regions = value_append(regions, value_region(&all.regions[i]));
     }
     row->values = json_pack(
         "{si so sb so so so so}", "id", (int)stack->thread, "regions", regions, "checking",

@@ -2,7 +2,7 @@
 #include "views.h"
 
 #include "check/pages.h"
-#include "memory/rows.h"
+#include "page/format.h"
 #include "page/value.h"
 
 #include <support/text.h>
@@ -72,11 +72,10 @@ static void add_finding(struct page *page, const struct heap_finding *finding) {
                   finding->rule->name);
     page_add_line(page, TONE_PLAIN, NO_LINK, "%s", finding->message);
     json_auto_t *path = value_path(&finding->path);
-    struct cell text;
-    struct heap_error no_memory;
-    if (!path || !rows_path_text(path, &text, &no_memory)) {
-        page->out_of_memory = true;
-    } else if (finding->path.count > 0) {
+    page->out_of_memory |= !path;
+    if (finding->path.count > 0) {
+        struct cell text;
+        format_path(path, &text);
         page_add_line(page, TONE_PLAIN, NO_LINK, "Path: %s", text.text);
     }
     if (finding->cause) {

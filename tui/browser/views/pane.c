@@ -35,12 +35,12 @@ bool page_add_holding(struct page *page, const struct session *session, heap_id 
         return true;
     }
     json_auto_t *values = value_or_fail(json_object(), error);
-    struct cell path = {0};
-    if (!values || (!session->omits_paths &&
-                    (!rows_add_path(values, session->heap, object, error) ||
-                     !rows_path_text(json_object_get(values, "path"), &path, error)))) {
+    if (!values ||
+        (!session->omits_paths && !rows_add_path(values, session->heap, object, error))) {
         return false;
     }
+    struct cell path;
+    format_path(json_object_get(values, "path"), &path);
     const char *variable = json_string_value(json_object_get(values, "variable"));
     page_add_line(page, TONE_PLAIN, NO_LINK, "Retains %s (%.1f%%)%s%s%s%s",
                   format_bytes(retention.bytes).text,
