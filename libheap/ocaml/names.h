@@ -110,10 +110,6 @@ struct ocaml_function ocaml_closure_function(struct heap *heap, const struct oca
 bool ocaml_name_types(struct heap *heap, const struct object_ref *objects, size_t count,
                       const char **types);
 
-/* Whether the block is the constructor of an exception or an effect; `name` is its string. */
-bool ocaml_is_extension(const struct heap *heap, const struct ocaml_block *block,
-                        struct ocaml_block *name);
-
 /* custom.c */
 bool ocaml_custom_identifier(const struct ocaml_runtime *runtime, const struct ocaml_block *block,
                              char *identifier, size_t size);

@@ -76,8 +76,9 @@ static const char *name_closure(struct heap *heap, const struct ocaml_block *blo
                 : NULL;
 }
 
-bool ocaml_is_extension(const struct heap *heap, const struct ocaml_block *block,
-                        struct ocaml_block *name) {
+/* Whether the block is the constructor of an exception or an effect; `name` is its string. */
+static bool is_extension(const struct heap *heap, const struct ocaml_block *block,
+                         struct ocaml_block *name) {
     return block->tag == DECODE_OCAML_OBJECT && block->size == 2 &&
            ocaml_peek(heap, ocaml_field(block, 0), name) && name->tag == DECODE_OCAML_STRING &&
            !ocaml_form_problem(ocaml_of(heap), name);
@@ -140,7 +141,7 @@ static const char *name_tag_zero(struct heap *heap, const struct ocaml_block *bl
     struct ocaml_block first;
     struct ocaml_block name;
     if (block->size > 1 && ocaml_peek(heap, ocaml_field(block, 0), &first) &&
-        ocaml_is_extension(heap, &first, &name)) {
+        is_extension(heap, &first, &name)) {
         return name_extension(heap, &name, true);
     }
     return name_record(heap, block->size);
@@ -197,7 +198,7 @@ static const char *name_block(struct heap *heap, const struct ocaml_block *block
     default:
         break;
     }
-    if (ocaml_is_extension(heap, block, &name)) {
+    if (is_extension(heap, block, &name)) {
         return name_extension(heap, &name, false);
     }
     if (!by_tag[block->tag] || (block->tag < DECODE_OCAML_LAZY && !ocaml_is_5(runtime))) {

@@ -60,10 +60,6 @@ bool hrt_scheme_register(struct decode_scheme definition, hrt_scheme *scheme,
     return registered;
 }
 
-struct decode_scheme hrt_scheme_definition(hrt_scheme scheme) {
-    return hrt_schemes[scheme.index];
-}
-
 static struct hrt_type_info *add_type(const struct hrt_type_spec *spec, struct heap_error *error) {
     size_t id = hrt_table_count(&records);
     size_t limit = spec->kind == HRT_CUSTOM ? DECODE_CUSTOM_TAG_COUNT : HRT_MAX_TYPES;
@@ -122,10 +118,6 @@ const struct hrt_type *hrt_type_named(const char *name) {
         type = hrt_type_numbered(type->id + 1);
     }
     return type;
-}
-
-enum decode_codec hrt_codec(void) {
-    return HRT_CODEC;
 }
 
 const struct hrt_type *hrt_type_of(const void *object) {

@@ -81,6 +81,10 @@ static void resurrect(struct hrt_mutator *caller, void *object, void *handle) {
     hrt_collect(caller, HRT_MAJOR);
 }
 
+static void count_queued(const struct hrt_event *event, void *count) {
+    *(size_t *)count = event->queued_finalizers;
+}
+
 static void a_finalizer_waits_in_the_queue_and_may_keep_its_object(void **state) {
     (void)state;
     start("evacuate=always, poison");
@@ -91,9 +95,13 @@ static void a_finalizer_waits_in_the_queue_and_may_keep_its_object(void **state)
     hrt_collect(mutator, HRT_MAJOR);
     assert_int_equal(hrt_finalizers_run(mutator), 0);
 
+    size_t queued = 0;
+    hrt_set_event_hook(count_queued, &queued);
     hrt_set(saved, NULL);
     hrt_collect(mutator, HRT_MAJOR);
     hrt_collect(mutator, HRT_MAJOR);
+    hrt_set_event_hook(NULL, NULL);
+    assert_int_equal(queued, 2);
     assert_null(target_of(weak));
     assert_null(hrt_get(saved));
     assert_heap_valid();

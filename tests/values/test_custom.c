@@ -56,6 +56,32 @@ static void blocks_without_compare_cannot_be_compared(void **state) {
     assert_int_equal(order_of(left, left), 0);
 }
 
+static void write_reals(const void *object, struct hrt_writer *writer) {
+    (void)object;
+    hrt_write_double(writer, 0.1);
+    hrt_write_double(writer, -0.0);
+}
+
+static double reals_read[2];
+
+static bool read_reals(void *object, struct hrt_reader *reader, size_t *external_bytes) {
+    (void)object;
+    reals_read[0] = hrt_read_double(reader);
+    reals_read[1] = hrt_read_double(reader);
+    *external_bytes = 0;
+    return true;
+}
+
+static void doubles_are_serialized_bit_for_bit(void **state) {
+    (void)state;
+    static const struct hrt_custom_ops ops = {.serialize = write_reals, .deserialize = read_reals};
+    const struct hrt_type *type =
+        sample_register((struct hrt_type_spec){.name = "range", .kind = HRT_CUSTOM, .ops = &ops});
+    round_trip(pinned(hrt_custom_alloc(sample.mutator, type, 0)));
+    static const double written[] = {0.1, -0.0};
+    assert_memory_equal(reals_read, written, sizeof written);
+}
+
 static const char *printed(const void *object, size_t limit) {
     char *output = NULL;
     size_t size;
@@ -87,6 +113,7 @@ int main(void) {
         heap_test(the_collector_visits_only_the_fields_whose_bit_is_set),
         heap_test(external_bytes_count_until_the_block_is_finalized),
         heap_test(blocks_without_compare_cannot_be_compared),
+        heap_test(doubles_are_serialized_bit_for_bit),
         heap_test(printing_uses_the_table_and_is_bounded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

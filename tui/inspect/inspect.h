@@ -13,7 +13,6 @@ void page_target(struct page *page, const struct heap *heap);
 /* The signal, the faulting address and the collector's phase; nothing if there was no signal. */
 bool page_crash(struct page *page, struct heap *heap, struct heap_error *error);
 
-bool page_summary(struct page *page, struct heap *heap, struct heap_error *error);
 bool page_roots(struct page *page, struct heap *heap, struct heap_error *error);
 
 /* Header words and fields. It traces nothing, so it is immediate on any heap. */

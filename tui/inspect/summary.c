@@ -69,7 +69,9 @@ static void add_spaces(struct page *page, const struct heap_summary *summary) {
     }
 }
 
-bool page_summary(struct page *page, struct heap *heap, struct heap_error *error) {
+static bool build_summary(struct page *page, struct heap *heap, const struct invocation *invocation,
+                          struct heap_error *error) {
+    (void)invocation;
     struct heap_summary summary;
     if (!heap_summarize(heap, &summary, error)) {
         return false;
@@ -88,12 +90,6 @@ bool page_summary(struct page *page, struct heap *heap, struct heap_error *error
     add_uses(page, &summary);
     add_spaces(page, &summary);
     return true;
-}
-
-static bool build_summary(struct page *page, struct heap *heap, const struct invocation *invocation,
-                          struct heap_error *error) {
-    (void)invocation;
-    return page_summary(page, heap, error);
 }
 
 const struct command command_summary = {

@@ -7,9 +7,6 @@
 #include <heap/diff.h>
 #include <heap/retained.h>
 
-/* The objects that retain most, each with its path. */
-bool page_top(struct page *page, struct heap *heap, size_t limit, struct heap_error *error);
-
 /* One level of the dominator tree: what is under `object`, or the top for HEAP_NO_OBJECT. */
 bool page_dominated(struct page *page, struct heap *heap, heap_id object, struct heap_error *error);
 

@@ -113,7 +113,8 @@ static const struct column retainer_columns[] = {
     {0},
 };
 
-bool page_top(struct page *page, struct heap *heap, size_t limit, struct heap_error *error) {
+/* The objects that retain most, each with its path. */
+static bool page_top(struct page *page, struct heap *heap, size_t limit, struct heap_error *error) {
     static const struct column columns[] = {
         {"retained_bytes", "retained", FORMAT_BYTES},
         {"share", "share", FORMAT_SHARE},

@@ -17,5 +17,6 @@
 #include <heap/roots.h>
 #include <heap/summary.h>
 #include <heap/target.h>
+#include <heap/verify.h>
 
 #endif

@@ -51,8 +51,6 @@ static inline hrt_scheme hrt_plain_scheme(void) {
 bool hrt_scheme_register(struct decode_scheme definition, hrt_scheme *scheme,
                          struct heap_error *error);
 
-struct decode_scheme hrt_scheme_definition(hrt_scheme scheme);
-
 #define HRT_POINTER DECODE_SLOT_POINTER /* NULL or an object's address */
 #define HRT_TAGGED DECODE_SLOT_TAGGED   /* a word under a tag scheme */
 #define HRT_RAW DECODE_SLOT_RAW         /* anything else that the collector should ignore */
@@ -133,9 +131,6 @@ const struct hrt_type *hrt_type_named(const char *name);
 
 /* The type with this `id`, or NULL. Ids count up from 1. */
 const struct hrt_type *hrt_type_numbered(uint32_t id);
-
-/* The header codec that the library was built with. */
-enum decode_codec hrt_codec(void);
 
 /* These take an object of the heap, or a local. */
 const struct hrt_type *hrt_type_of(const void *object);
