@@ -167,6 +167,16 @@ static void every_answer_says_that_a_dump_is_cut_short(void **state) {
     assert_contains(expect_status(2, heapscope("summary", cut)).err, "cut short");
 }
 
+static void the_help_gives_the_rows_that_find_lists(void **state) {
+    (void)state;
+    const char *line = heapscope("find", cache_snapshot_of("500"), "--type", "entry").out;
+    int rows = 0;
+    for (; (line = strstr(line, "\n0x")); line++) {
+        rows++;
+    }
+    assert_contains(heapscope("find", "--help").out, text("(%d unless given", rows));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(top_gives_a_list_as_one_row),
@@ -175,6 +185,7 @@ int main(void) {
         cmocka_unit_test(leaks_names_closures_copies_and_dead_regions),
         cmocka_unit_test(diff_follows_a_running_service),
         cmocka_unit_test(max_growth_is_a_gate),
+        cmocka_unit_test(the_help_gives_the_rows_that_find_lists),
         cmocka_unit_test(every_answer_says_that_a_dump_is_cut_short),
         cmocka_unit_test(path_can_ignore_roots_and_fields),
         cmocka_unit_test(find_meets_every_condition),

@@ -144,7 +144,7 @@ static const struct command_option find_options[] = {
     {"word", 0, "WORD", "objects, roots, registers and stacks that hold this word"},
     {"type", 0, "NAME", "objects of this type or, if none has the name, of types that contain it"},
     {"min-size", 0, "SIZE", "objects at least this large"},
-    {"limit", 'n', "N", "how many rows (20 unless given, or all in JSON; 0 for all)"},
+    {"limit", 'n', "N", "how many rows (100 unless given, or all in JSON; 0 for all)"},
     {0},
 };
 
