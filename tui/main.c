@@ -3,6 +3,7 @@
 #include "page/print.h"
 
 #include <locale.h>
+#include <signal.h>
 #include <stdio_ext.h>
 #include <string.h>
 
@@ -22,13 +23,18 @@ static bool answer_about_self(const char *request, const char *topic) {
     return true;
 }
 
+static enum status finish_answer(void) {
+    struct heap_error error;
+    return print_finish(stdout, &error) ? STATUS_OK : print_failure(&error);
+}
+
 static enum status dispatch(int argc, char **argv) {
     if (argc < 2) {
         help_print(NULL, stderr);
         return STATUS_ERROR;
     }
     if (answer_about_self(argv[1], argv[2])) {
-        return STATUS_OK;
+        return finish_answer();
     }
     struct heap_error error;
     CLEANUP(invocation_deinit) struct invocation invocation = {0};
@@ -38,9 +44,14 @@ static enum status dispatch(int argc, char **argv) {
     const struct command *command = invocation.command;
     if (invocation_value(&invocation, "help")) {
         help_print(command, stdout);
-        return STATUS_OK;
+        return finish_answer();
     }
     return command->run ? command->run(&invocation) : invocation_report(&invocation, command);
+}
+
+/* Unlike SIG_IGN, a handler is not passed on to a program that we run. */
+static void let_the_write_fail(int signal_number) {
+    (void)signal_number;
 }
 
 int main(int argc, char **argv) {
@@ -48,5 +59,6 @@ int main(int argc, char **argv) {
     setlocale(LC_CTYPE, "");
     /* Only this thread prints, and JSON is written a token at a time. */
     __fsetlocking(stdout, FSETLOCKING_BYCALLER);
+    signal(SIGXFSZ, let_the_write_fail);
     return (int)dispatch(argc, argv);
 }

@@ -168,7 +168,8 @@ static void printed_paths_lead_to_their_objects(void **state) {
     assert_string_equal(string_at(heapscope_json(0, "show", snapshot, path), "address"), address);
 
     const char *cache = string_at(heapscope_json(0, "show", snapshot, "cache"), "address");
-    const char *same[] = {"cache.buckets", "cache[0]", "`cache.buckets`\r", text("%s.0", cache)};
+    const char *same[] = {"cache.buckets", "cache->buckets", "cache[0]", "`cache.buckets`\r",
+                          text("%s.0", cache)};
     for (size_t i = 0; i < COUNT_OF(same); i++) {
         json_t *object = heapscope_json(0, "show", snapshot, same[i]);
         assert_string_equal(string_at(object, "type"), "buckets");
@@ -217,6 +218,24 @@ static void the_program_in_the_manual_finds_the_leak(void **state) {
     assert_contains(expect_status(2, run(program, scratch_path("absent"))).err, "No such file");
 }
 
+static struct outcome in_shell(const char *script, const char *snapshot, const char *output) {
+    return run("bash", "-c", script, built_path("tui/heapscope"), snapshot, output);
+}
+
+static void output_that_cannot_be_written_is_an_error(void **state) {
+    const char *snapshot = idle_snapshot(*state);
+    const char *output = scratch_path("output");
+    assert_contains(expect_status(2, in_shell("\"$0\" --help >/dev/full", "", "")).err, "No space");
+
+    static const char limited[] = "ulimit -f 8; \"$0\" export \"$1\" --format csv -o \"$2\"";
+    assert_contains(expect_status(2, in_shell(limited, snapshot, output)).err, "too large");
+    assert_int_equal(access(output, F_OK), -1);
+
+    static const char unread[] = "exec 3> >(:); wait $!; \"$0\" check \"$1\" --junit \"$2\" >&3";
+    assert_contains(expect_status(2, in_shell(unread, snapshot, output)).err, "Broken pipe");
+    assert_contains(read_file(output, NULL), "</testsuite>");
+}
+
 static uint64_t requests_served(const struct child *child) {
     json_t *cache = heapscope_json(0, "show", "--pid", child->pid_text, "cache");
     return address_at(row_where(cache, "fields", "name", "requests"), "raw");
@@ -262,6 +281,7 @@ int main(void) {
         WITH_SYMBOLS(printed_paths_lead_to_their_objects),
         WITH_SYMBOLS(an_overwritten_pointer_is_named),
         WITH_SYMBOLS(the_program_in_the_manual_finds_the_leak),
+        WITH_SYMBOLS(output_that_cannot_be_written_is_an_error),
         WITH_SYMBOLS(killing_the_inspector_leaves_the_target_running),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,6 +7,7 @@
 #include "page/print.h"
 #include "page/value.h"
 
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -102,6 +103,9 @@ static enum status run_check(const struct invocation *invocation) {
     if (!read_policy(invocation, &batch.policy, &error) ||
         (batch.junit_path && !may_overwrite(batch.junit_path, &error))) {
         return print_failure(&error);
+    }
+    if (batch.junit_path) {
+        signal(SIGPIPE, SIG_IGN); /* the report is wanted even if nobody reads the rest */
     }
     enum status status = STATUS_OK;
     for (size_t i = 0; i < invocation->targets.count; i++) {

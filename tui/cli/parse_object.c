@@ -175,6 +175,17 @@ static bool take_step(struct heap *heap, const char *text, const char **rest, st
     return true;
 }
 
+/* In C and in gdb, cache.buckets is cache->buckets. */
+static void replace_arrows(char *path) {
+    char *out = path;
+    for (; *path != '\0'; path++) {
+        bool is_arrow = path[0] == '-' && path[1] == '>';
+        *out++ = (char)(is_arrow ? '.' : path[0]);
+        path += is_arrow;
+    }
+    *out = '\0';
+}
+
 bool parse_path(struct heap *heap, const char *text, struct path_end *end,
                 struct heap_error *error) {
     uint64_t word;
@@ -184,9 +195,12 @@ bool parse_path(struct heap *heap, const char *text, struct path_end *end,
     }
     struct text_slice trimmed = parse_trim(text);
     AUTO_FREE char *path = strndup(trimmed.start, trimmed.length);
+    if (!path) {
+        return heap_fail_memory(error);
+    }
+    replace_arrows(path);
     size_t length;
-    if (!(path || heap_fail_memory(error)) ||
-        !start_path(heap, path, &length, &end->object, error)) {
+    if (!start_path(heap, path, &length, &end->object, error)) {
         return false;
     }
     for (const char *rest = path + length; rest[0] != '\0';) {

@@ -20,7 +20,7 @@ bool print_wants_color(FILE *stream) {
            strcmp(terminal, "dumb") != 0;
 }
 
-static bool finish(FILE *stream, struct heap_error *error) {
+bool print_finish(FILE *stream, struct heap_error *error) {
     if (fflush(stream) != 0 || ferror(stream)) {
         return heap_fail(error, HEAP_ERROR_SYSTEM, "cannot write the output: %s", strerror(errno));
     }
@@ -151,13 +151,13 @@ bool print_text(const struct page *page, FILE *stream, struct heap_error *error)
             return false;
         }
     }
-    return finish(stream, error);
+    return print_finish(stream, error);
 }
 
 /* ASCII only, so that no control character of any encoding reaches a terminal through JSON. */
 static bool print_value(const json_t *value, size_t flags, FILE *stream, struct heap_error *error) {
     if (json_dumpf(value, stream, JSON_COMPACT | JSON_ENSURE_ASCII | flags) != 0) {
-        return finish(stream, error) && heap_fail_memory(error);
+        return print_finish(stream, error) && heap_fail_memory(error);
     }
     return true;
 }
@@ -199,7 +199,7 @@ bool print_json(const struct page *page, FILE *stream, struct heap_error *error)
         }
     }
     fputs("}\n", stream);
-    return finish(stream, error);
+    return print_finish(stream, error);
 }
 
 enum status print_failure(const struct heap_error *error) {

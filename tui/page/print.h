@@ -14,6 +14,9 @@ bool print_text(const struct page *page, FILE *stream, struct heap_error *error)
 /* One document on one line. */
 bool print_json(const struct page *page, FILE *stream, struct heap_error *error);
 
+/* Flushes `stream`, and fails if any write to it did. */
+bool print_finish(FILE *stream, struct heap_error *error);
+
 /* One line on standard error. Returns STATUS_ERROR. */
 enum status print_failure(const struct heap_error *error);
 
