@@ -17,6 +17,7 @@ static void checker_deinit(struct checker *checker) {
     free(checker->skipped.items);
     free(checker->damage_drafts);
     map_deinit(&checker->groups);
+    map_deinit(&checker->dangling);
     map_deinit(&checker->misleading);
     string_pool_deinit(&checker->scratch);
 }

@@ -170,19 +170,13 @@ static struct heap_finding finding_at(struct checker *checker, enum rule rule, s
     return finding;
 }
 
-/* An object that was freed too early leaves every reference to it dangling. */
-static bool has_same_origin(enum rule rule, const struct heap_finding *earlier,
-                            const struct heap_finding *later) {
-    return (rule == RULE_DANGLING_POINTER || rule == RULE_REGION_DANGLING) &&
-           earlier->word == later->word;
+static size_t fold_into(struct checker *checker, size_t draft, struct place place) {
+    checker->drafts.items[draft].finding.folded += 1 + place.folded;
+    return draft;
 }
 
-size_t check_add(struct checker *checker, enum rule rule, struct place place, const char *cause,
-                 const char *message) {
-    if (!check_applies(checker, rule)) {
-        return NO_FINDING;
-    }
-    checker->error_count += check_rules[rule].severity == HEAP_SEVERITY_ERROR;
+static size_t add_to_group(struct checker *checker, enum rule rule, struct place place,
+                           const char *cause, const char *message) {
     struct draft draft = {finding_at(checker, rule, place), .sequence = checker->drafts.count};
     uint64_t *group = map_insert(&checker->groups, draft.finding.fingerprint);
     if (!group || !vector_reserve(&checker->drafts, 1)) {
@@ -191,11 +185,8 @@ size_t check_add(struct checker *checker, enum rule rule, struct place place, co
     }
     uint64_t members = *group >> 32;
     bool is_full = checker->listed[rule] == MAX_FINDINGS_PER_RULE;
-    struct heap_finding *last = &checker->drafts.items[(uint32_t)*group].finding;
-    if (members == MAX_LIKE_FINDINGS ||
-        (members > 0 && (is_full || has_same_origin(rule, last, &draft.finding)))) {
-        last->folded += 1 + place.folded;
-        return (uint32_t)*group;
+    if (members == MAX_LIKE_FINDINGS || (members > 0 && is_full)) {
+        return fold_into(checker, (uint32_t)*group, place);
     }
     if (is_full) {
         checker->unlisted++;
@@ -210,6 +201,32 @@ size_t check_add(struct checker *checker, enum rule rule, struct place place, co
     }
     checker->drafts.items[checker->drafts.count++] = draft;
     return draft.sequence;
+}
+
+size_t check_add(struct checker *checker, enum rule rule, struct place place, const char *cause,
+                 const char *message) {
+    if (!check_applies(checker, rule)) {
+        return NO_FINDING;
+    }
+    checker->error_count += check_rules[rule].severity == HEAP_SEVERITY_ERROR;
+    if (rule != RULE_DANGLING_POINTER && rule != RULE_REGION_DANGLING) {
+        return add_to_group(checker, rule, place, cause, message);
+    }
+    /* An object that was freed too early leaves every reference to it dangling. */
+    const uint64_t *known = map_find(&checker->dangling, place.word);
+    if (known) {
+        return fold_into(checker, *known, place);
+    }
+    size_t count = checker->drafts.count;
+    size_t draft = add_to_group(checker, rule, place, cause, message);
+    if (draft == count) {
+        uint64_t *first = map_insert(&checker->dangling, place.word);
+        checker->lacks_memory |= !first;
+        if (first) {
+            *first = draft;
+        }
+    }
+    return draft;
 }
 
 void check_report(struct checker *checker, enum rule rule, struct place place, const char *cause,

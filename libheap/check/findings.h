@@ -21,7 +21,8 @@ struct checker {
     uint64_t omitted; /* a bit for each rule that the caller does without */
     VECTOR(struct draft) drafts;
     VECTOR(struct heap_skipped_rule) skipped;
-    struct map groups; /* of like findings: how many were listed, and which was the last */
+    struct map groups;   /* of like findings: how many were listed, and which was the last */
+    struct map dangling; /* from a dangling word to its finding */
     uint64_t listed[RULE_COUNT];
     uint64_t unlisted;
     uint64_t error_count;  /* listed or not */

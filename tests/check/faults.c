@@ -88,6 +88,7 @@ static void *dangling_everywhere(void) {
     for (struct node *node = sample.old; node; node = node->next) {
         node->name = freed;
     }
+    sample.old->choice = (uintptr_t)freed;
     return sample.table->items[0];
 }
 

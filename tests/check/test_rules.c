@@ -151,7 +151,8 @@ static void a_walk_resumes_after_a_smashed_header(void **state) {
 static void effects_fold_into_their_origin(void **state) {
     (void)state;
     json_t *report = heapscope_json(1, "check", faulty_snapshot("dangling_everywhere").core);
-    assert_int_equal(integer_at(report, "findings.0.folded"), 59);
+    assert_int_equal(json_array_size(json_at(report, "findings")), 1);
+    assert_int_equal(integer_at(report, "findings.0.folded"), 60);
 }
 
 static void a_crash_in_the_collector_is_explained(void **state) {
