@@ -80,8 +80,12 @@ static void diagnose(struct checker *checker, struct diagnosis *diagnosis) {
 
 void check_diagnose_swallowed(struct checker *checker, struct diagnosis *diagnosis) {
     heap_addr target = diagnosis->value->target;
+    /* What covers its header is to blame: its fields may already have passed for a next object. */
+    struct heap *heap = checker->heap;
+    heap_id swallower = heap_object_at(heap, heap_addr_minus(target, heap->backend->header_offset));
+    swallower = swallower == HEAP_NO_OBJECT ? heap_object_at(heap, target) : swallower;
     diagnosis->rule = RULE_HEADER;
-    diagnosis->origin = heap_object_address(checker->heap, heap_object_at(checker->heap, target));
+    diagnosis->origin = heap_object_address(heap, swallower);
     diagnosis->message = check_text(
         checker, "its size takes in another object, at %#" PRIx64 ", which is still referred to",
         target.raw);
