@@ -117,14 +117,14 @@ static bool plan_and_place(struct dump *dump, struct heap_error *error) {
     return dump_plan_copy(dump, error) && (place_runs(dump->process) || heap_fail_memory(error));
 }
 
-/* If memory ran out, the kernel would most likely kill the target. */
+/* If memory ran out, the kernel might kill the target, or the whole container. */
 static bool fits_in_memory(const struct dump *dump, struct heap_error *error) {
     uint64_t needed = 0;
     for (size_t i = 0; i < dump->process->runs.count; i++) {
         const struct page_run *run = &dump->process->runs.items[i];
         needed += run->source == PAGES_ZERO ? 0 : run->range.size;
     }
-    uint64_t available = headroom_of_machine();
+    uint64_t available = headroom_of_process();
     return needed <= available ||
            heap_fail(error, HEAP_ERROR_MEMORY,
                      "a copy of process %d needs %" PRIu64 " MiB, and %" PRIu64 " MiB are free; "
@@ -133,7 +133,8 @@ static bool fits_in_memory(const struct dump *dump, struct heap_error *error) {
 }
 
 bool dump_copy_prepare(struct dump *dump, struct heap_error *error) {
-    if (!plan_and_place(dump, error) || !fits_in_memory(dump, error)) {
+    if (!dump_plan_copy(dump, error) || !fits_in_memory(dump, error) ||
+        !(place_runs(dump->process) || heap_fail_memory(error))) {
         return false;
     }
     struct process *process = dump->process;

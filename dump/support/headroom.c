@@ -43,7 +43,7 @@ static uint64_t left_under(uint64_t limit, uint64_t used) {
     return limit > used ? limit - used : 0;
 }
 
-uint64_t headroom_of_machine(void) {
+static uint64_t left_in_machine(void) {
     uint64_t memory = read_figure("/proc/meminfo", "MemAvailable:", KIB);
     uint64_t swap = read_figure("/proc/meminfo", "SwapFree:", KIB);
     return memory == UNKNOWN || swap == UNKNOWN ? memory : memory + swap;
@@ -73,7 +73,7 @@ static uint64_t left_in_process(__rlimit_resource_t resource, const char *usage_
 
 uint64_t headroom_of_process(void) {
     const uint64_t left[] = {
-        headroom_of_machine(),
+        left_in_machine(),
         left_in_control_group(),
         left_in_process(RLIMIT_AS, "VmSize:"),
         left_in_process(RLIMIT_DATA, "VmData:"),

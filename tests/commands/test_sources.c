@@ -236,6 +236,18 @@ static void output_that_cannot_be_written_is_an_error(void **state) {
     assert_contains(read_file(output, NULL), "</testsuite>");
 }
 
+static void a_copy_that_would_not_fit_is_refused(void **state) {
+#ifdef __SANITIZE_ADDRESS__
+    skip_because("a sanitized program cannot start under a limit on its data");
+#endif
+    struct child child = child_start_ready(ARGV(*state, "--entries", "200000", "--idle"));
+    need_attach(&child);
+    static const char limited[] = "ulimit -d 30000; \"$0\" summary --pid \"$1\"";
+    assert_contains(expect_status(2, in_shell(limited, child.pid_text, "")).err,
+                    "MiB are free; use gcore");
+    child_stop(&child);
+}
+
 static uint64_t requests_served(const struct child *child) {
     json_t *cache = heapscope_json(0, "show", "--pid", child->pid_text, "cache");
     return address_at(row_where(cache, "fields", "name", "requests"), "raw");
@@ -282,6 +294,7 @@ int main(void) {
         WITH_SYMBOLS(an_overwritten_pointer_is_named),
         WITH_SYMBOLS(the_program_in_the_manual_finds_the_leak),
         WITH_SYMBOLS(output_that_cannot_be_written_is_an_error),
+        WITH_SYMBOLS(a_copy_that_would_not_fit_is_refused),
         WITH_SYMBOLS(killing_the_inspector_leaves_the_target_running),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

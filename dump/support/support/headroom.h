@@ -4,10 +4,7 @@
 
 #include <stdint.h>
 
-/* With swap. */
-uint64_t headroom_of_machine(void);
-
-/* The least of that and what our control group and resource limits leave. */
+/* The least that the machine (with swap), our control group and our resource limits leave. */
 uint64_t headroom_of_process(void);
 
 #endif
