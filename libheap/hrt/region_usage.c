@@ -62,9 +62,18 @@ static void release_usage(void *data) {
     free(usage);
 }
 
+static void add_held(const struct heap *heap, struct stretch stretch, struct heap_amount *held) {
+    struct index_cursor cursor = index_cursor(&heap->index, stretch.first, stretch.end, false);
+    struct object_ref objects[SCAN_OBJECTS];
+    heap_id ids[SCAN_OBJECTS];
+    for (size_t count; (count = index_cursor_next(&cursor, objects, ids)) > 0;) {
+        heap_add_measured(heap, objects, count, held);
+    }
+}
+
 static bool add_stretches(const struct heap *heap, struct usage *usage,
                           const struct decode_arena *arenas, uint64_t start, uint64_t end,
-                          uint64_t *objects) {
+                          struct heap_amount *held) {
     int first = decode_arena_of(arenas, start);
     int last = decode_arena_of(arenas, end);
     for (int i = first; i >= 0 && i <= last; i++) {
@@ -73,7 +82,7 @@ static bool add_stretches(const struct heap *heap, struct usage *usage,
             index_count_below(&heap->index, heap_addr_of(i == last ? end : arenas[i].top)),
         };
         if (stretch.first < stretch.end) {
-            *objects += stretch.end - stretch.first;
+            add_held(heap, stretch, held);
             if (!vector_push(&usage->stretches, stretch)) {
                 return false;
             }
@@ -95,13 +104,22 @@ static bool add_region(struct heap *heap, struct usage *usage, const struct hrt_
     uint64_t start = depth == 0 ? locals->arenas[0].base : stack->regions[depth - 1].mark;
     uint64_t end = depth == locals->depth ? locals->cursor : stack->regions[depth].mark;
     size_t first_stretch = usage->stretches.count;
-    if (!region.site ||
-        !add_stretches(heap, usage, locals->arenas, start, end, &region.held.objects)) {
+    if (!region.site || !add_stretches(heap, usage, locals->arenas, start, end, &region.held)) {
         return false;
     }
     return (depth == 0 && region.held.objects == 0) ||
            (vector_push(&usage->first_stretches, first_stretch) &&
             vector_push(&usage->regions, region));
+}
+
+/* The runtime adds to its statistics only when a region ends. */
+static void count_open_regions(const struct usage *usage, struct heap_local_stack *stack) {
+    uint64_t in_use = 0;
+    for (size_t i = 0; i < stack->region_count; i++) {
+        in_use += usage->regions.items[stack->first_region + i].held.bytes;
+    }
+    stack->allocated_bytes += in_use;
+    stack->high_water_bytes = in_use > stack->high_water_bytes ? in_use : stack->high_water_bytes;
 }
 
 static bool add_stack(struct heap *heap, struct usage *usage, const struct hrt_local_stack *stack) {
@@ -122,6 +140,7 @@ static bool add_stack(struct heap *heap, struct usage *usage, const struct hrt_l
         summary.resident_bytes += stack->locals.arenas[i].resident;
     }
     summary.region_count = usage->regions.count - summary.first_region;
+    count_open_regions(usage, &summary);
     return vector_push(&usage->stacks, summary);
 }
 
@@ -263,7 +282,6 @@ static bool count_locals(struct tracer *tracer, size_t count, struct heap_region
         return false;
     }
     for (size_t i = 0; i < count; i++) {
-        region->held.bytes += bytes[i];
         if (bits_test(tracer->usage->is_marked, tracer->walk.ids[i])) {
             region->reachable.objects++;
             region->reachable.bytes += bytes[i];
@@ -301,16 +319,6 @@ static bool measure_region(struct tracer *tracer, size_t index, struct heap_erro
     return drain(tracer, &region->kept_alive, error);
 }
 
-/* The runtime adds to its statistics only when a region ends. */
-static void count_open_regions(const struct usage *usage, struct heap_local_stack *stack) {
-    uint64_t in_use = 0;
-    for (size_t i = 0; i < stack->region_count; i++) {
-        in_use += usage->regions.items[stack->first_region + i].held.bytes;
-    }
-    stack->allocated_bytes += in_use;
-    stack->high_water_bytes = in_use > stack->high_water_bytes ? in_use : stack->high_water_bytes;
-}
-
 static bool measure_regions(struct heap *heap, struct usage *usage, struct heap_error *error) {
     if (usage->stretches.count == 0) {
         return true;
@@ -325,15 +333,14 @@ static bool measure_regions(struct heap *heap, struct usage *usage, struct heap_
     for (size_t i = 0; done && i < usage->regions.count; i++) {
         done = measure_region(&tracer, i, error);
     }
-    for (size_t i = 0; i < usage->stacks.count; i++) {
-        count_open_regions(usage, &usage->stacks.items[i]);
-    }
     free(tracer.pending.items);
     return done;
 }
 
-bool heap_regions(struct heap *heap, struct heap_regions *out, struct heap_error *error) {
-    struct attachment *attachment = &heap->attachments[ATTACHMENT_REGIONS];
+static bool read_regions(struct heap *heap, bool is_traced, struct heap_regions *out,
+                         struct heap_error *error) {
+    struct attachment *attachment =
+        &heap->attachments[is_traced ? ATTACHMENT_REGIONS : ATTACHMENT_UNTRACED_REGIONS];
     if (!attachment->data) {
         struct usage *usage = calloc(1, sizeof *usage);
         if (!usage) {
@@ -341,7 +348,7 @@ bool heap_regions(struct heap *heap, struct heap_regions *out, struct heap_error
         }
         if (heap->backend == &backend_hrt &&
             !((list_regions(heap, usage) || heap_fail_memory(error)) &&
-              measure_regions(heap, usage, error))) {
+              (!is_traced || measure_regions(heap, usage, error)))) {
             release_usage(usage);
             return false;
         }
@@ -351,6 +358,14 @@ bool heap_regions(struct heap *heap, struct heap_regions *out, struct heap_error
     *out = (struct heap_regions){usage->stacks.items, usage->stacks.count, usage->regions.items,
                                  usage->regions.count};
     return true;
+}
+
+bool heap_regions(struct heap *heap, struct heap_regions *out, struct heap_error *error) {
+    return read_regions(heap, true, out, error);
+}
+
+bool heap_regions_untraced(struct heap *heap, struct heap_regions *out, struct heap_error *error) {
+    return read_regions(heap, false, out, error);
 }
 
 size_t heap_regions_alike(const struct heap_regions *all, size_t first) {

@@ -267,7 +267,7 @@ bool heap_threads(struct heap *heap, struct heap_threads *out, struct heap_error
     struct attachment *attachment = &heap->attachments[ATTACHMENT_THREADS];
     if (!attachment->data) {
         struct heap_regions regions;
-        if (!heap_regions(heap, &regions, error)) {
+        if (!heap_regions_untraced(heap, &regions, error)) {
             return false;
         }
         *attachment = (struct attachment){read_backtraces(heap, &regions), release_backtraces};

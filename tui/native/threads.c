@@ -44,7 +44,7 @@ static json_t *frame_values(const struct heap_frame *frame) {
 
 static json_t *region_values(struct heap *heap, size_t index, struct heap_error *error) {
     struct heap_regions all;
-    if (!heap_regions(heap, &all, error)) {
+    if (!heap_regions_untraced(heap, &all, error)) {
         return NULL;
     }
     const struct heap_region *region = &all.regions[index];

@@ -42,6 +42,9 @@ struct heap_regions {
 /* The arrays belong to the heap. */
 bool heap_regions(struct heap *heap, struct heap_regions *out, struct heap_error *error);
 
+/* The same regions, with only `held` measured, which needs no trace of the heap. */
+bool heap_regions_untraced(struct heap *heap, struct heap_regions *out, struct heap_error *error);
+
 /* How many regions in a row, from `first`, began at one site on one thread. */
 size_t heap_regions_alike(const struct heap_regions *all, size_t first);
 
