@@ -63,6 +63,18 @@ uint64_t index_position_of(const struct index *index, heap_id object) {
     return word * 64 + (uint64_t)__builtin_ctzll(starts);
 }
 
+void index_prefetch_ids(const struct index *index, const heap_id *ids, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&index->samples[ids[i] / 64]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint64_t first = index->samples[ids[i] / 64];
+        uint64_t span = index->samples[ids[i] / 64 + 1] - first;
+        __builtin_prefetch(&index->ranks[first + span / 2]);
+        __builtin_prefetch(&index->words[first + span * (ids[i] % 64) / 64]);
+    }
+}
+
 uint64_t index_position_from(const struct index *index, heap_addr address) {
     const struct extent *extent = index_extent_for(index, address);
     uint64_t offset = address.raw - extent->range.start.raw;
