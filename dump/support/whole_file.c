@@ -67,6 +67,9 @@ bool whole_file_write(const char *path, whole_file_fill *fill, void *context) {
 }
 
 bool whole_file_is_possible(const char *path) {
+    if (is_stream(path)) {
+        return eaccess(path, W_OK) == 0;
+    }
     char linked[PATH_MAX];
     char directory[PATH_MAX];
     return directory_of(realpath(path, linked) ? linked : path, directory) &&

@@ -13,7 +13,7 @@ typedef bool whole_file_fill(int file, void *context);
  */
 bool whole_file_write(const char *path, whole_file_fill *fill, void *context);
 
-/* Whether a file could be made at `path`, to be asked before costly work. Fails with errno set. */
+/* Whether `path` could be written, to be asked before costly work. Fails with errno set. */
 bool whole_file_is_possible(const char *path);
 
 /* Whether both lead to one file that exists. Accepts NULL. */
