@@ -1,7 +1,8 @@
 project('heapscope', 'c',
   version: '0.1.0',
   meson_version: '>=1.0.1',
-  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
+  # On a Debian without dpkg-dev, Meson would choose lib64, which nothing there searches.
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'libdir=lib'],
 )
 
 cc = meson.get_compiler('c')

@@ -37,7 +37,7 @@ static int install(void **state) {
     const char *build = scratch_path("build");
     prefix = scratch_path("prefix");
     expect_status(0, run("meson", "setup", build, source_path(""), "-Dtests=disabled",
-                         "--buildtype=debug", "--libdir=lib", "--prefix", prefix));
+                         "--buildtype=debug", "--prefix", prefix));
     expect_status(0, run("meson", "install", "-C", build));
     expect_status(0, run("rm", "-r", build));
     setenv("PKG_CONFIG_PATH", text("%s/lib/pkgconfig", prefix), 1);
