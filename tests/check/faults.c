@@ -85,10 +85,10 @@ static void *dangling_into_free_block(void) {
 }
 
 static void *dangling_everywhere(void) {
+    sample.old->choice = (uintptr_t)freed;
     for (struct node *node = sample.old; node; node = node->next) {
         node->name = freed;
     }
-    sample.old->choice = (uintptr_t)freed;
     return sample.table->items[0];
 }
 
