@@ -22,6 +22,7 @@ const char *objects_type_of(struct heap *heap, struct object_ref object) {
 
 void objects_locate(const struct heap *heap, const heap_id *ids, size_t count,
                     struct object_ref *refs) {
+    index_prefetch_ids(&heap->index, ids, count);
     for (size_t i = 0; i < count; i++) {
         refs[i] = index_ref(&heap->index, ids[i]);
         __builtin_prefetch(refs[i].bytes);
