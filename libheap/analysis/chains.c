@@ -174,7 +174,7 @@ static size_t advance_in_bulk(struct follower *follower, struct member *cell, he
          number = sole_heir(tree, number)) {
         cells[count++] = tree->nodes[number].vertex;
     }
-    objects_locate(heap, cells, count, refs);
+    index_refs(&heap->index, cells, count, refs);
     if (!heap->backend->name_types(heap, refs, count, types)) {
         follower->out_of_memory = true;
         return 0;

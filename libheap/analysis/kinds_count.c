@@ -165,7 +165,7 @@ static bool count_batch(struct counter *counter, const struct arrival *arrivals,
     for (size_t i = 0; i < count; i++) {
         batch.ids[i] = arrivals[i].object;
     }
-    objects_locate(heap, batch.ids, count, batch.refs);
+    index_refs(&heap->index, batch.ids, count, batch.refs);
     objects_measure(heap, &batch);
     if (!objects_name_types(heap, &batch, error) || !objects_name_sites(heap, &batch, error)) {
         return false;

@@ -20,15 +20,6 @@ const char *objects_type_of(struct heap *heap, struct object_ref object) {
     return heap->backend->name_types(heap, &object, 1, &type) ? type : NULL;
 }
 
-void objects_locate(const struct heap *heap, const heap_id *ids, size_t count,
-                    struct object_ref *refs) {
-    index_prefetch_ids(&heap->index, ids, count);
-    for (size_t i = 0; i < count; i++) {
-        refs[i] = index_ref(&heap->index, ids[i]);
-        __builtin_prefetch(refs[i].bytes);
-    }
-}
-
 bool objects_name_types(struct heap *heap, struct object_batch *batch, struct heap_error *error) {
     return heap->backend->name_types(heap, batch->refs, batch->count, batch->types) ||
            heap_fail_memory(error);

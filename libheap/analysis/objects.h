@@ -21,10 +21,6 @@ bool objects_is_immortal(const struct heap *heap, heap_addr object);
 /* NULL when out of memory. */
 const char *objects_type_of(struct heap *heap, struct object_ref object);
 
-/* index_ref for each, which also starts to fetch it. */
-void objects_locate(const struct heap *heap, const heap_id *ids, size_t count,
-                    struct object_ref *refs);
-
 /* Up to SCAN_OBJECTS objects, and what has been asked about them. */
 struct object_batch {
     size_t count;

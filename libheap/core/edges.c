@@ -16,12 +16,10 @@ void edge_walk_start(struct edge_walk *walk, size_t count) {
 }
 
 void edge_walk_start_at(struct edge_walk *walk, const heap_id *ids, size_t count) {
-    index_prefetch_ids(&walk->heap->index, ids, count);
     for (size_t i = 0; i < count; i++) {
         walk->ids[i] = ids[i];
-        walk->batch.objects[i] = index_ref(&walk->heap->index, ids[i]);
-        __builtin_prefetch(walk->batch.objects[i].bytes);
     }
+    index_refs(&walk->heap->index, walk->ids, count, walk->batch.objects);
     edge_walk_start(walk, count);
 }
 

@@ -173,8 +173,9 @@ static inline struct object_ref index_ref(const struct index *index, heap_id obj
     return index_ref_at(index, index_position_of(index, object));
 }
 
-/* Starts to fetch what index_ref will need for these objects, so that their misses overlap. */
-void index_prefetch_ids(const struct index *index, const heap_id *ids, size_t count);
+/* index_ref for each, with their cache misses overlapped. It starts to fetch the objects too. */
+void index_refs(const struct index *index, const heap_id *ids, size_t count,
+                struct object_ref *refs);
 
 /* How many objects start below `address`, wherever that is. */
 uint32_t index_count_below(const struct index *index, heap_addr address);

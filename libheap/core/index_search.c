@@ -63,7 +63,8 @@ uint64_t index_position_of(const struct index *index, heap_id object) {
     return word * 64 + (uint64_t)__builtin_ctzll(starts);
 }
 
-void index_prefetch_ids(const struct index *index, const heap_id *ids, size_t count) {
+void index_refs(const struct index *index, const heap_id *ids, size_t count,
+                struct object_ref *refs) {
     for (size_t i = 0; i < count; i++) {
         __builtin_prefetch(&index->samples[ids[i] / 64]);
     }
@@ -72,6 +73,10 @@ void index_prefetch_ids(const struct index *index, const heap_id *ids, size_t co
         uint64_t span = index->samples[ids[i] / 64 + 1] - first;
         __builtin_prefetch(&index->ranks[first + span / 2]);
         __builtin_prefetch(&index->words[first + span * (ids[i] % 64) / 64]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        refs[i] = index_ref(index, ids[i]);
+        __builtin_prefetch(refs[i].bytes);
     }
 }
 
